@@ -1,0 +1,1 @@
+"""Measurements of streamnb beside its peers. Run them from the checkout: `python -m benchmarks --help`."""
