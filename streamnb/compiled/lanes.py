@@ -1,0 +1,192 @@
+"""Sixteen float32 values that a kernel handles as one: a cache line, and one to four vector registers.
+
+The loops over classes are too short for the compiler to vectorise, so kernels say it outright. `+ - * /`
+work between lanes, or lanes and a number. Each step is plain IEEE arithmetic, so every processor gives the
+same bits. Offsets count elements of a C-contiguous array, whatever its shape.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
+
+from streamnb.compiled.decorators import inlined
+
+LANES = 16
+
+Lanes = Any
+
+_INT = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(_INT, LANES)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+register_model(_LanesType)(_LanesModel)
+_LANES = _LanesType()
+
+
+def width_for(classes: int) -> int:
+    """The length of a row with a lane for each class and at least one to spare."""
+    return (classes // LANES + 1) * LANES
+
+
+def aligned_zeros(rows: int, width: int) -> NDArray[np.float32]:
+    """A table whose rows start on cache lines."""
+    flat = np.zeros(rows * width + LANES, np.float32)
+    skip = -flat.ctypes.data % (LANES * 4) // 4
+    return flat[skip : skip + rows * width].reshape(rows, width)
+
+
+def _vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind == _LANES:
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(_FLOATS(ir.Undefined), number, _INT(0))
+    return builder.shuffle_vector(first, first, _INTS(None))
+
+
+def _operation(emit: Callable[..., Any], returns: Any = _LANES) -> Any:
+    """An intrinsic from `emit(builder, *vectors)`. A number among its arguments fills every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_vector(context, builder, value, kind) for value, kind in pairs))
+
+    typers = {
+        2: lambda _, a: (returns(a), generate),
+        3: lambda _, a, b: (returns(a, b), generate),
+        5: lambda _, a, b, c, d: (returns(a, b, c, d), generate),
+    }
+    return intrinsic(typers[emit.__code__.co_argcount])
+
+
+def _call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
+    signature = ir.FunctionType(returns, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+
+
+def _where_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+
+def _fold(builder: Any, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    for half in (8, 4, 2, 1):
+        value = combine(value, builder.shuffle_vector(value, value, _INTS([i ^ half for i in range(LANES)])))
+    return builder.extract_element(value, _INT(0))
+
+
+def _exponent(builder: Any, x: Any) -> Any:
+    """The whole number e for which x / 2^e lies between √½ and √2."""
+    bits = builder.sub(builder.bitcast(x, _INTS), _INTS([0x3F3504F3] * LANES))
+    return builder.sitofp(builder.ashr(bits, _INTS([23] * LANES)), _FLOATS)
+
+
+def _times_two_to(builder: Any, x: Any, whole: Any) -> Any:
+    shifted = builder.shl(builder.fptosi(whole, _INTS), _INTS([23] * LANES))
+    return builder.bitcast(builder.add(builder.bitcast(x, _INTS), shifted), _FLOATS)
+
+
+splat = _operation(lambda _, x: x)
+sqrt = _operation(lambda builder, x: _call(builder, "llvm.sqrt.v16f32", _FLOATS, x))
+maximum = _operation(lambda builder, a, b: _where_less(builder, a, b, b, a))
+minimum = _operation(lambda builder, a, b: _where_less(builder, a, b, a, b))
+where_less = _operation(_where_less)
+"""`where_less(a, b, then, otherwise)`, lane by lane."""
+numbered = _operation(lambda builder, first: builder.fadd(first, _FLOATS([float(i) for i in range(LANES)])))
+"""first, first + 1, ..., first + 15."""
+total = _operation(lambda builder, x: _fold(builder, x, builder.fadd), types.float32)
+largest = _operation(
+    lambda builder, x: _fold(builder, x, lambda a, b: _where_less(builder, a, b, b, a)), types.float32
+)
+_exponents = _operation(_exponent)
+_scaled = _operation(_times_two_to)
+
+
+def _define(instruction: str, *operators: Any) -> None:
+    apply = _operation(lambda builder, a, b: getattr(builder, instruction)(a, b))
+    for python_operator in operators:
+        overload(python_operator, jit_options={"forceinline": True})(
+            lambda a, b: (lambda a, b: apply(a, b)) if _LANES in (a, b) else None
+        )
+
+
+_define("fadd", operator.add, operator.iadd)
+_define("fsub", operator.sub, operator.isub)
+_define("fmul", operator.mul, operator.imul)
+_define("fdiv", operator.truediv, operator.itruediv)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    offset = context.cast(builder, values[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [offset]), pointee.as_pointer())
+
+
+def _holds_lanes(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+
+
+def _load(_: Any, array: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, _FLOATS), align=4, typ=_FLOATS)
+
+    return (_LANES(array, offset), generate) if _holds_lanes(array) else None
+
+
+def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values, _FLOATS), align=4)
+
+    return (types.void(array, offset, _LANES), generate) if _holds_lanes(array) else None
+
+
+def _prefetch(_: Any, array: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, ir.IntType(8))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
+
+    return types.void(array, offset), generate
+
+
+load = intrinsic(_load)
+"""`load(array, offset)`."""
+store = intrinsic(_store)
+"""`store(array, offset, lanes)`."""
+prefetch = intrinsic(_prefetch)
+"""`prefetch(array, offset)` asks for an element of any array ahead of its use. Any offset is safe."""
+
+
+@inlined
+def log(x: Lanes) -> Lanes:
+    """The natural logarithm of positive numbers, from the series of 2 artanh((m - 1) / (m + 1))."""
+    exponent = _exponents(x)
+    mantissa = _scaled(x, 0.0 - exponent)
+    s = (mantissa - 1.0) / (mantissa + 1.0)
+    z = s * s
+    return s * (2.0 + z * (2 / 3 + z * (2 / 5 + z * (2 / 7)))) + exponent * 0.6931471805599453
+
+
+@inlined
+def exp(x: Lanes) -> Lanes:
+    """e^x for x up to 88. Anything under -87 counts as -87."""
+    x = maximum(x, -87.0)
+    whole = (x * 1.4426950408889634 + 12582912.0) - 12582912.0  # Adding 1.5 × 2^23 rounds a float32.
+    r = (x - whole * 0.693359375) + whole * 2.12194440e-4
+    series = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
+    return _scaled(series, whole)

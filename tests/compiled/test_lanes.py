@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+from streamnb.compiled import kernel, lanes
+
+
+@kernel
+def _apply(x, out):
+    for at in range(0, len(x), lanes.LANES):
+        value = lanes.load(x, at)
+        lanes.prefetch(x, at + 1_000_000)
+        lanes.store(out[0], at, lanes.log(value))
+        lanes.store(out[1], at, lanes.exp(0 - value))
+        lanes.store(out[2], at, lanes.sqrt(value) * 2 + value / 4)
+        lanes.store(out[3], at, lanes.where_less(lanes.numbered(at), 20, lanes.minimum(value, 1), -1))
+        lanes.store(out[4], at, lanes.splat(lanes.total(value)))
+        lanes.store(out[5], at, lanes.splat(lanes.largest(value)))
+
+
+def test_lanes_agree_with_numpy():
+    x = np.exp(np.random.default_rng(0).uniform(-14, 4.4, 1600)).astype(np.float32)
+    out = np.empty((6, len(x)), np.float32)
+    _apply(x, out)
+    blocks = x.reshape(-1, 16)
+    assert out[0] == pytest.approx(np.log(x), rel=1e-6, abs=2e-7)
+    assert out[1] == pytest.approx(np.exp(-x), rel=1e-6, abs=0)
+    assert out[2] == pytest.approx(np.sqrt(x) * 2 + x / 4)
+    assert (out[3] == np.where(np.arange(len(x)) < 20, np.minimum(x, 1), -1)).all()
+    assert out[4, ::16] == pytest.approx(blocks.sum(axis=1))
+    assert (out[5, ::16] == blocks.max(axis=1)).all()
+
+
+@pytest.mark.parametrize(("classes", "width"), [(0, 16), (15, 16), (16, 32), (119, 128)])
+def test_a_table_has_aligned_rows_with_a_lane_to_spare(classes, width):
+    table = lanes.aligned_zeros(3, lanes.width_for(classes))
+    assert table.shape == (3, width)
+    assert table.ctypes.data % 64 == 0
