@@ -1,0 +1,73 @@
+"""The `streamnb` command. A command imports what is heavy inside its function, so `--help` is quick."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from streamnb.cli.common import Config, say
+from streamnb.errors import SettingsError, StreamnbError
+
+app = typer.Typer(
+    name="streamnb",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"streamnb {version('streamnb')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    config: Config = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Classify Chinese news and public opinion as it streams in, with calibrated decisions."""
+
+
+# Commands, in the order that --help lists them.
+
+
+def main() -> None:
+    """Run a command. Exit with 0 on success, 2 for a wrong call or setting, 130 on Ctrl-C, 1 otherwise."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        try:
+            app(prog_name="streamnb")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        _stop(1)
+    except KeyboardInterrupt:
+        _stop(130)
+    except StreamnbError as error:
+        _stop(2 if isinstance(error, SettingsError) else 1, str(error))
+    except OSError as error:
+        _stop(1, f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error))
+    except MemoryError:
+        _stop(1, "out of memory")
+
+
+def _stop(code: int, cause: str = "") -> None:
+    if cause:
+        say(f"streamnb: {cause}")
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python flushes once more as it exits, and would print the same fault as a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(code)
