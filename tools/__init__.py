@@ -1,0 +1,1 @@
+"""Real Kafka and Redis servers without Docker, for development, tests and benchmarks."""
