@@ -1,0 +1,141 @@
+"""The decisions on a batch of texts."""
+
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Code(IntEnum):
+    """A decision together with its reason."""
+
+    ACCEPT = 0
+    BELOW_THRESHOLD = 1
+    FEW_LABELS = 2
+    UNREACHABLE_TARGET = 3
+    FLAGGED = 4
+    UNFAMILIAR_TEXT = 5
+    EMPTY_TEXT = 6
+    UNKNOWN_TEXT = 7
+    NO_MODEL = 8
+
+
+ACCEPT = int(Code.ACCEPT)
+DECISIONS = tuple(
+    "accept" if code == Code.ACCEPT else "review" if code < Code.EMPTY_TEXT else "abstain" for code in Code
+)
+REASONS = tuple(None if code == Code.ACCEPT else code.name.lower() for code in Code)
+
+BEST, CODE, CONFIDENCE, THRESHOLD = range(4)
+"""The rows of a batch's verdicts. They share one array because a call with one text pays for each."""
+
+_DECISIONS = np.array(DECISIONS, object)
+_REASONS = np.array(REASONS, object)
+
+
+class Legend:
+    """What the class numbers of a result mean."""
+
+    def __init__(self, classes: tuple[str, ...], flag_thresholds: dict[str, float]) -> None:
+        self.classes = classes
+        self.names = np.array([*classes, None], object)
+        self.flag_classes = tuple(flag_thresholds)
+        self.flag_columns = np.array([classes.index(name) for name in flag_thresholds], np.intp)
+        self.flag_thresholds = np.array(list(flag_thresholds.values()), np.float32)
+
+
+class Result:
+    """One entry a text. The lists are made when they are first asked for."""
+
+    def __init__(
+        self,
+        legend: Legend,
+        padded: NDArray[np.float32],
+        verdicts: NDArray[np.float32],
+        unseen: NDArray[np.float32],
+    ) -> None:
+        self._legend = legend
+        self.padded = padded
+        self.verdicts = verdicts
+        self.unseen = unseen
+
+    def __len__(self) -> int:
+        return len(self.padded)
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{self.decisions.count(name)} {name}" for name in dict.fromkeys(DECISIONS))
+        return f"<Result: {counts}>"
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self._legend.classes)
+
+    @property
+    def probabilities(self) -> NDArray[np.float32]:
+        """Texts × classes."""
+        return self.padded[:, : len(self._legend.classes)]
+
+    @property
+    def best(self) -> NDArray[np.int32]:
+        """The index of the predicted class, or -1 for an abstention."""
+        return self._row(BEST).view(np.int32)
+
+    @property
+    def codes(self) -> NDArray[np.int32]:
+        """Indices into `DECISIONS` and `REASONS`."""
+        return self._row(CODE).view(np.int32)
+
+    @property
+    def confidence(self) -> NDArray[np.float32]:
+        """The probability of the predicted class, or 0 for an abstention."""
+        return self._row(CONFIDENCE)
+
+    @property
+    def thresholds(self) -> NDArray[np.float32]:
+        """The threshold of the predicted class, or 1 where nothing can be accepted."""
+        return self._row(THRESHOLD)
+
+    @cached_property
+    def labels(self) -> list[str | None]:
+        return _looked_up(self._legend.names, self.best)
+
+    @cached_property
+    def decisions(self) -> list[str]:
+        return _looked_up(_DECISIONS, self.codes)
+
+    @cached_property
+    def reasons(self) -> list[str | None]:
+        return _looked_up(_REASONS, self.codes)
+
+    @property
+    def flag_classes(self) -> tuple[str, ...]:
+        """The classes with a recall target."""
+        return self._legend.flag_classes
+
+    @property
+    def flagged(self) -> NDArray[np.bool_]:
+        """Texts × `flag_classes`."""
+        reached = self.padded[:, self._legend.flag_columns] >= self._legend.flag_thresholds
+        return reached & (self.best >= 0)[:, None]
+
+    @cached_property
+    def flags(self) -> list[list[str]]:
+        """The classes with a recall target that each text may belong to."""
+        flags: list[list[str]] = [[] for _ in range(len(self))]
+        for text, column in np.argwhere(self.flagged).tolist():
+            flags[text].append(self.flag_classes[column])
+        return flags
+
+    def forget_lists(self) -> None:
+        """Call after the verdicts have changed."""
+        for name in ("decisions", "reasons"):
+            self.__dict__.pop(name, None)
+
+    def _row(self, row: int) -> NDArray[np.float32]:
+        return cast(NDArray[np.float32], self.verdicts[row])
+
+
+def _looked_up(names: NDArray[np.object_], indices: NDArray[np.int32]) -> list[Any]:
+    return cast(list[Any], names.take(indices).tolist())
