@@ -1,0 +1,179 @@
+"""Labelled messages: reading them from records, and writing one for a message."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import msgspec
+
+from streamnb.messages.answers import SERVED_KEYS, AnswerReader, Answers, answers
+from streamnb.messages.reading import MessageReader, Messages, picked, without_faults
+from streamnb.messages.records import Cause, Fault, Records, Unusable
+from streamnb.messages.table import Parser, Table, mended
+from streamnb.messages.times import epoch
+from streamnb.messages.values import as_name, as_number
+from streamnb.settings import PLAIN_TASK, Settings
+
+SELF_TRAINING = "self-training"
+"""The source of the labels that the model gives itself."""
+
+_decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+class Label(NamedTuple):
+    """What one record says about one task."""
+
+    row: int
+    """The place of its message in the batch's columns."""
+    offset: int
+    task: str
+    name: str | None
+    """None retracts."""
+    id: str | None
+    text: str
+    fields: dict[str, Any]
+    time: float | None
+    weight: float
+    source: str | None
+    audit: float
+    reviewed: bool
+    served: str | None
+    served_confidence: float
+    value: bytes
+
+
+@dataclass(slots=True)
+class LabelBatch(Messages):
+    """Columns over the good records. One that also names an unknown task is both there and in `faults`."""
+
+    offsets: list[int]
+    times: list[float]
+    """Epoch seconds; NaN where the message has none."""
+    weights: list[float]
+    sources: list[str | None]
+    answers: dict[str, Answers]
+
+    def __iter__(self) -> Iterator[Label]:
+        """One label for each record and task that it answers, in the order of the records."""
+        labels = [
+            self._label(task, own, place)
+            for task, own in self.answers.items()
+            for place in range(len(own.rows))
+        ]
+        return iter(sorted(labels, key=attrgetter("row")))
+
+    def _label(self, task: str, own: Answers, place: int) -> Label:
+        row = own.rows[place]
+        return Label(
+            row,
+            self.offsets[row],
+            task,
+            own.names[place],
+            self.ids[row],
+            self.texts[row],
+            {path: column[row] for path, column in self.fields.items()} if self.fields else {},
+            None if math.isnan(self.times[row]) else self.times[row],
+            self.weights[row],
+            self.sources[row],
+            own.audits[place],
+            own.reviewed[place],
+            own.served[place],
+            own.served_confidence[place],
+            self.values[row],
+        )
+
+
+class LabelReader:
+    def __init__(self, settings: Settings) -> None:
+        self._fields, limits = settings.fields, settings.limits
+        self._messages, self._answers = MessageReader(settings), AnswerReader(settings)
+        self._as_weight = partial(as_number, low=0, high=limits.weight)
+        paths = (*self._messages.paths, *self._answers.paths, "weight", "source")
+        # A prediction holds its input one level down.
+        self._parser = Parser(paths, limits.record_bytes, limits.json_depth + 1, raw=("input",))
+
+    def read(self, records: Records) -> LabelBatch:
+        outer = self._parser.parse(records.values)
+        inputs = {row: raw for row, raw in enumerate(outer.column("input")) if raw and _is_object(raw)}
+        inner = self._unwrapped(outer, inputs) if inputs else outer
+        every = self._messages.columns(inner)
+        said = self._answers.read(outer, list(inputs))
+        times = self._times(inner, lenient=inputs)
+        weights = outer.convert("weight", outer.column("weight"), self._as_weight)
+        sources = outer.convert("source", outer.column("source"), as_name)
+        good = without_faults(every, outer, records)
+        partly = [
+            Fault(row, records.offsets[row], Cause.UNKNOWN_TASK, f"{detail}; its other answers count")
+            for row, detail in said.strangers.items()
+            if row not in outer.faults
+        ]
+        return LabelBatch(
+            *(good.rows, good.values, good.texts, good.ids, good.given_ids, good.fields, good.kept),
+            faults=sorted(good.faults + partly, key=attrgetter("index")),
+            offsets=picked(records.offsets, good.rows),
+            times=[math.nan if time is None else time for time in picked(times, good.rows)],
+            weights=[1.0 if weight is None else weight for weight in picked(weights, good.rows)],
+            sources=picked(sources, good.rows),
+            answers={task: answers(outer, said, task, good.rows) for task in said.names},
+        )
+
+    def _unwrapped(self, outer: Table, inputs: dict[int, msgspec.Raw]) -> Table:
+        """The table of the messages: a record's `input` where that has a text, else the record itself."""
+        held = self._parser.parse(list(map(bytes, inputs.values())))
+        rows = list(outer.rows)
+        texts = zip(*map(held.column, self._fields.text), strict=True)
+        for row, message, parts in zip(inputs, held.rows, texts, strict=True):
+            if parts.count(None) < len(parts):
+                rows[row] = message
+        return replace(outer, rows=rows)
+
+    def _times(self, table: Table, lenient: Mapping[int, Any]) -> list[float | None]:
+        """A message that was served comes back as a valid label, however it spells its time."""
+        column = table.column(self._fields.time)
+        for row in lenient:
+            try:
+                column[row] = _as_time(column[row])
+            except Unusable:
+                column[row] = None
+        return table.convert(self._fields.time, column, _as_time)
+
+
+def _is_object(raw: msgspec.Raw) -> bool:
+    return memoryview(raw)[0] == ord("{")
+
+
+def _as_time(value: Any) -> float | None:
+    if type(value) not in (str, int, float) or value == "":
+        return None
+    try:
+        return epoch(value)
+    except ValueError as error:
+        raise Unusable(Cause.BAD_VALUE, str(error)) from None
+
+
+def label_message(value: bytes, names: Mapping[str, str | None], source: str | None = None) -> bytes:
+    """A labelled message that answers just these tasks; None retracts a task's label.
+
+    `value` is a message, labelled or not, or a prediction with its `input`. The new label has the same
+    identity, time and weight, and says the same about what was served.
+    """
+    value = mended(value)
+    record: dict[str, Any] = _decode_keys(value)
+    if "input" not in record or not _is_object(record["input"]):
+        carried = {key: record[key] for key in (*SERVED_KEYS, "tasks", "weight") if key in record}
+        record = carried | {"input": msgspec.Raw(value.strip())}
+    for key in ("label", "labels", "retract", "source"):
+        record.pop(key, None)
+    return msgspec.json.encode(record | answering(names) | ({"source": source} if source else {}))
+
+
+def answering(names: Mapping[str, str | None]) -> dict[str, Any]:
+    """The keys by which a labelled message gives these answers."""
+    if PLAIN_TASK in names:
+        return {"retract": True} if names[PLAIN_TASK] is None else {"label": names[PLAIN_TASK]}
+    labels = {task: name for task, name in names.items() if name is not None}
+    retracted = [task for task in names if task not in labels]
+    return {"labels": labels} | ({"retract": retracted} if retracted else {})
