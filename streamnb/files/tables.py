@@ -32,7 +32,7 @@ def table_batches(
             if not fault and (all(map(is_blank, cells)) or (width > 1 and cells == header)):
                 continue
             if exact and not fault and len(cells) > width and not all(map(is_blank, cells[width:])):
-                fault = f"{len(cells)} cells under {width} columns: put quotes around a text that holds the delimiter"
+                fault = f"{len(cells)} cells under {width} columns: quote a text that holds the delimiter"
             kept.append(row)
             if fault:
                 faults[number] = fault
