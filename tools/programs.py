@@ -20,7 +20,7 @@ PACKAGES = {
     "java": ("default-jre-headless", "openjdk"),
     "mvn": ("maven", "maven"),
     "openssl": ("openssl", "openssl"),
-    "kcat": ("kcat", None),
+    "kcat": ("kcat", "kafkacat"),
     "chromium": ("chromium", None),
 }
 

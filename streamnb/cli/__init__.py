@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from streamnb.cli import snapshots
 from streamnb.cli.common import Config, say
 from streamnb.errors import SettingsError, StreamnbError
 
@@ -39,6 +40,7 @@ def _root(
 
 
 # Commands, in the order that --help lists them.
+app.add_typer(snapshots.app, name="snapshots")
 
 
 def main() -> None:
