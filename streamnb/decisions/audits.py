@@ -6,9 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from streamnb.decisions.curves import BINS, bins_of, logistic
 from streamnb.decisions.held_out import Floats, HeldOut
 
 _Z = 1.96
+_RECENT = 500
+_SHORT = 2.0
+"""Standard errors by which the mistakes must outnumber the expected ones."""
 
 
 def audit_draw(identities: NDArray[np.uint64], rate: float) -> NDArray[np.bool_]:
@@ -40,9 +44,55 @@ class Measured:
     high: float
 
 
-def measure(held: HeldOut, audits: NDArray[np.intp], weights: Floats) -> Measured | None:
+def latest(held: HeldOut, among: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
+    """For each class, the newest of these examples that were served as it. Undated ones all count."""
+    chosen = np.flatnonzero(among)
+    groups = [chosen[held.served[chosen] == served] for served in range(len(held.classes))]
+    for served, group in enumerate(groups):
+        times = held.time[group]
+        if len(dated := np.sort(times[~np.isnan(times)])) > _RECENT:
+            groups[served] = group[~(times < dated[-_RECENT])]
+    return groups
+
+
+def measure(held: HeldOut, audits: NDArray[np.intp]) -> Measured | None:
     if not len(audits):
         return None
-    weights = weights[audits]
+    weights = 1 / held.audit[audits].astype(np.float64)
     precision = float(np.average(held.served[audits] == held.truth[audits], weights=weights))
-    return Measured(len(audits), precision, *wilson(precision, weights.sum() ** 2 / (weights**2).sum()))
+    return Measured(
+        len(audits), precision, *wilson(precision, float(weights.sum() ** 2 / (weights**2).sum()))
+    )
+
+
+def shortfalls(held: HeldOut, logits: Floats, thresholds: NDArray[np.float32], familiar: float) -> Floats:
+    """By how much each class's curve, given as log odds, flatters what was really served.
+
+    Reviewed messages that today's thresholds would accept count beside the audits. Without them a class
+    that was withdrawn, and so gets no audits, could never show that it has recovered.
+    """
+    classes = len(held.classes)
+    acceptable = (held.served_confidence >= thresholds[held.served]) & (held.familiarity >= familiar)
+    checked = np.concatenate(latest(held, (held.audit > 0) | (held.reviewed & acceptable)))
+    if not len(checked):
+        return np.zeros(classes)
+    served = held.served[checked]
+    confidence = np.nan_to_num(held.served_confidence[checked], nan=0.95)
+    forecast = logits.reshape(-1)[served * BINS + bins_of(confidence)]
+    right = served == held.truth[checked]
+    own = _excess(forecast, right, served, classes)
+    # Classes with too few audits to show it alone may show it together.
+    rest = own[served] == 0
+    shared = _excess(forecast[rest], right[rest], np.zeros(rest.sum(), np.int32), 1)
+    return np.where(own > 0, own, shared)
+
+
+def _excess(forecast: Floats, right: NDArray[np.bool_], groups: NDArray[np.int32], count: int) -> Floats:
+    """For each group, the drop in log odds that explains its mistakes; 0 if chance explains them."""
+    hits, chance = np.bincount(groups, right, count), logistic(forecast)
+    missing = np.bincount(groups, chance, count) - hits
+    short = missing - 1 > _SHORT * np.sqrt(np.bincount(groups, chance * (1 - chance), count))
+    drop = np.zeros(count)
+    for step in 8 / 2 ** np.arange(10):
+        drop += step * (np.bincount(groups, logistic(forecast - drop[groups] - step), count) > hits + 0.5)
+    return drop * short

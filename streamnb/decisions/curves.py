@@ -56,15 +56,16 @@ def from_above(values: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Curves:
-    chance: Floats
-    """Classes × bins."""
+    logits: Floats
+    """The log odds of being right, classes × bins."""
     covariance: Floats
     """Of each class's terms."""
 
     def variance(self, traffic: Floats) -> Floats:
         """The variance of the log odds of being right, over the traffic from each bin up (delta method)."""
-        right, wrong = from_above(traffic * self.chance), from_above(traffic * (1 - self.chance))
-        slopes = from_above((traffic * self.chance * (1 - self.chance))[:, :, None] * _BASIS)
+        chance = logistic(self.logits)
+        right, wrong = from_above(traffic * chance), from_above(traffic * (1 - chance))
+        slopes = from_above((traffic * chance * (1 - chance))[:, :, None] * _BASIS)
         slopes *= (1 / right + 1 / wrong)[:, :, None]
         return np.asarray(np.sum(slopes @ self.covariance * slopes, axis=2))
 
@@ -74,7 +75,7 @@ def fit_curves(seen: Floats, right: Floats) -> Curves:
     pooled, pooled_covariance = _regress(seen.sum(0)[None], right.sum(0)[None], _LOGITS, _POOLED_PRIOR)
     logits, covariance = _regress(seen, right, pooled[0], _CLASS_PRIOR)
     borrowed = covariance @ _CLASS_PRIOR
-    return Curves(logistic(logits), covariance + borrowed @ pooled_covariance @ borrowed.transpose(0, 2, 1))
+    return Curves(logits, covariance + borrowed @ pooled_covariance @ borrowed.transpose(0, 2, 1))
 
 
 def _regress(seen: Floats, right: Floats, start: Floats, prior: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """What a refit knows about its examples, each scored as if it had not been learned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -54,3 +54,9 @@ class HeldOut:
     def weights(self) -> Floats:
         """How many messages each example stands for: an audit speaks for those that were not drawn."""
         return 1 / np.where(self.audit > 0, self.audit, 1).astype(np.float64)
+
+    def where(self, chosen: NDArray[np.bool_]) -> "HeldOut":
+        if chosen.all():
+            return self
+        names = {field.name for field in fields(self)} - {"classes", "labels"}
+        return replace(self, **{name: getattr(self, name)[chosen] for name in names})

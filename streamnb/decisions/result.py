@@ -56,7 +56,7 @@ class Result:
         verdicts: NDArray[np.float32],
         unseen: NDArray[np.float32],
     ) -> None:
-        self._legend = legend
+        self.legend = legend
         self.padded = padded
         self.verdicts = verdicts
         self.unseen = unseen
@@ -70,12 +70,12 @@ class Result:
 
     @property
     def classes(self) -> list[str]:
-        return list(self._legend.classes)
+        return list(self.legend.classes)
 
     @property
     def probabilities(self) -> NDArray[np.float32]:
         """Texts × classes."""
-        return self.padded[:, : len(self._legend.classes)]
+        return self.padded[:, : len(self.legend.classes)]
 
     @property
     def best(self) -> NDArray[np.int32]:
@@ -99,7 +99,7 @@ class Result:
 
     @cached_property
     def labels(self) -> list[str | None]:
-        return _looked_up(self._legend.names, self.best)
+        return _looked_up(self.legend.names, self.best)
 
     @cached_property
     def decisions(self) -> list[str]:
@@ -112,12 +112,12 @@ class Result:
     @property
     def flag_classes(self) -> tuple[str, ...]:
         """The classes with a recall target."""
-        return self._legend.flag_classes
+        return self.legend.flag_classes
 
     @property
     def flagged(self) -> NDArray[np.bool_]:
         """Texts × `flag_classes`."""
-        reached = self.padded[:, self._legend.flag_columns] >= self._legend.flag_thresholds
+        reached = self.padded[:, self.legend.flag_columns] >= self.legend.flag_thresholds
         return reached & (self.best >= 0)[:, None]
 
     @cached_property

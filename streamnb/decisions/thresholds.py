@@ -5,21 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.decisions.confusion import BAND_OF_BIN, Confusion
-from streamnb.decisions.curves import EDGES, from_above
+from streamnb.decisions.curves import EDGES, Curves, from_above, logistic
 from streamnb.decisions.held_out import Floats
 
 STANDARD_ERRORS = 2.0
-
-
-@dataclass(frozen=True)
-class Shift:
-    """How the traffic's class mix differs from the labels'."""
-
-    ratios: Floats
-    """Each class's share of the traffic over its share of the labels."""
-    variance: Floats
-    """Of the logarithm of each ratio."""
 
 
 @dataclass(frozen=True)
@@ -34,18 +23,11 @@ class Outlook:
     vacant: NDArray[np.bool_]
     """The bins under every held-out prediction of the class."""
 
-    def shifted(self, shift: Shift, confusion: Confusion) -> "Outlook":
-        """Right predictions grow with their own class, and wrong ones with the classes behind them."""
-        culprits = confusion.culprits[:, 1:].mean(axis=1)
-        # The more one class surges, the fewer of the known mistakes say how many it will cause.
-        unevenness = (culprits @ shift.ratios**2) / (culprits @ shift.ratios) ** 2 - 1
-        variance = shift.variance + unevenness / confusion.mistakes
-        return Outlook(
-            self.right * shift.ratios[:, None],
-            self.wrong * (confusion.culprits @ shift.ratios)[:, BAND_OF_BIN],
-            self.variance + variance[:, None],
-            self.vacant,
-        )
+    @classmethod
+    def of(cls, curves: Curves, traffic: Floats) -> "Outlook":
+        vacant, traffic = traffic.cumsum(axis=1) == 0, traffic + 1e-6
+        right, wrong = traffic * logistic(curves.logits), traffic * logistic(-curves.logits)
+        return cls(right, wrong, curves.variance(traffic), vacant)
 
     def thresholds(self, targets: Floats) -> NDArray[np.float32]:
         """The lowest at which the cautious precision meets each class's target, or infinity."""
@@ -58,6 +40,7 @@ class Outlook:
 
     def precision(self, thresholds: NDArray[np.float32]) -> Floats:
         """The expected precision of each class at its threshold."""
-        above = np.minimum(thresholds, EDGES[-1])[:, None] <= EDGES
-        right, wrong = (self.right * above).sum(axis=1), (self.wrong * above).sum(axis=1)
-        return np.asarray(right / (right + wrong))
+        right = from_above(self.right)
+        precision = right / (right + from_above(self.wrong))
+        first = np.minimum(np.searchsorted(EDGES, thresholds), len(EDGES) - 1)
+        return np.asarray(precision[np.arange(len(first)), first])

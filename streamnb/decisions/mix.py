@@ -1,0 +1,81 @@
+"""The class mix of the traffic, and what it does to each class's precision."""
+
+from functools import cached_property
+
+import numpy as np
+
+from streamnb.decisions.confusion import BAND_OF_BIN, BAND_STARTS, Confusion
+from streamnb.decisions.held_out import Floats
+from streamnb.decisions.thresholds import Outlook
+from streamnb.decisions.traffic import surprise
+
+_DIFFERS = 8.0
+_ROUNDS = 40
+_IMAGINED_MESSAGES = 5.0
+_LOWEST_RATIO = 0.02
+"""A class that is absent from the traffic is still expected back."""
+_SHAPE = 30.0
+
+
+class Mix:
+    """Explains counts of predictions, by class and band of confidence, as a mix of true classes."""
+
+    def __init__(self, outlook: Outlook, confusion: Confusion, examples: float) -> None:
+        self._outlook, self._confusion = outlook, confusion
+        self._right, self._wrong = _by_band(outlook.right), _by_band(outlook.wrong)
+        cells = (self._right + self._wrong).reshape(-1)
+        self._held_out = cells * (examples / cells.sum())
+
+    @cached_property
+    def _joint(self) -> Floats:
+        """Cells × true classes, as shares of the labels. No cell is taken to be impossible."""
+        floor = 1 + 0.1 / np.maximum(self._held_out, 1e-300).reshape(self._right.shape)
+        joint = (self._wrong * floor)[:, :, None] * self._confusion.culprits
+        own = np.arange(len(joint))
+        joint[own, :, own] = self._right * floor
+        return np.asarray(joint.reshape(-1, len(joint)) / joint.sum())
+
+    @cached_property
+    def label_shares(self) -> Floats:
+        return np.asarray(self._joint.sum(axis=0))
+
+    def differs(self, counts: Floats) -> bool:
+        """Whether the traffic is unlike the held-out examples, beyond chance."""
+        return surprise(counts, self._held_out) > _DIFFERS
+
+    def shares(self, counts: Floats) -> Floats:
+        """The likeliest mix, by expectation-maximisation (Saerens, Latinne and Decaestecker, 2002).
+
+        It works on counted outcomes, not on the model's probabilities, which a rare class would inflate.
+        """
+        occupied = counts > 1e-3
+        likelihood, counts = self._joint[occupied] / self.label_shares, counts[occupied]
+        shares, imagined = self.label_shares, _IMAGINED_MESSAGES * self.label_shares
+        for _ in range(_ROUNDS):
+            members = shares * ((counts / (likelihood @ shares)) @ likelihood) + imagined
+            shares, previous = members / members.sum(), shares
+            if np.abs(shares - previous).max() < 1e-4:
+                break
+        return shares
+
+    def outlook(self, counts: Floats, shares: Floats) -> Outlook:
+        """Right predictions grow with their own class, and wrong ones with the classes behind them."""
+        ratios = np.maximum(shares / self.label_shares, _LOWEST_RATIO)
+        right, wrong = ratios[:, None], self._confusion.culprits @ ratios
+        expected = self._right * right + self._wrong * wrong
+        expected *= (counts.reshape(expected.shape).sum(axis=1) / expected.sum(axis=1))[:, None]
+        shape = (counts.reshape(expected.shape) + _SHAPE) / (expected + _SHAPE)
+        culprits = self._confusion.culprits[:, 1:].mean(axis=1)
+        # The more one class surges, the fewer of the known mistakes say how many it will cause.
+        unevenness = (culprits @ ratios**2) / (culprits @ ratios) ** 2 - 1
+        variance = unevenness / self._confusion.mistakes + (1 - shares) / (counts.sum() * shares + 10)
+        return Outlook(
+            self._outlook.right * (right * shape)[:, BAND_OF_BIN],
+            self._outlook.wrong * (wrong * shape)[:, BAND_OF_BIN],
+            self._outlook.variance + variance[:, None],
+            self._outlook.vacant,
+        )
+
+
+def _by_band(values: Floats) -> Floats:
+    return np.add.reduceat(values, BAND_STARTS, axis=1)
