@@ -1,0 +1,91 @@
+"""Folding: the one spelling that all the ways of writing a text are brought to."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamnb.compiled import inlined, kernel
+from streamnb.text.characters import CODE, INVISIBLE, MARKUP, SPACE, TABLE_SIZE, folding_table
+from streamnb.text.markup import Codes, markup_names, next_piece
+from streamnb.text.packing import Lookup, Packed, pack
+
+Places = NDArray[np.int64]
+
+_NOWHERE = np.empty(0, np.int64)
+_FIRST_INVISIBLE_PLANE = 0xE0000
+
+
+@inlined
+def _fold_characters(
+    codes: Codes, start: int, end: int, table: Codes, folded: Codes, size: int, origins: Places
+) -> tuple[int, int]:
+    """Append `codes[start:end]`, folded, to `folded[:size]`. Returns the new size and the kinds met."""
+    previous, kinds = SPACE, 0
+    for at in range(start, end):
+        code = np.int64(codes[np.uint64(at)])
+        if code < TABLE_SIZE:
+            code = np.int64(table[np.uint64(code)])
+        elif code >= _FIRST_INVISIBLE_PLANE:
+            continue
+        if code <= SPACE and (code == INVISIBLE or previous == SPACE):
+            continue
+        folded[np.uint64(size)] = previous = code
+        kinds |= code
+        if len(origins):
+            origins[size] = at
+        size += 1
+    return size, kinds
+
+
+@inlined
+def _replace_markup(folded: Codes, start: int, end: int, table: Codes, names: Lookup, origins: Places) -> int:
+    """Rewrite `folded[start:end]` in place, and return its new end."""
+    at, size, previous, closable = start, start, SPACE, True
+    while at < end:
+        after, code = at + 1, np.int64(folded[at])
+        if code & CODE < 128:
+            after, code, closable = next_piece(folded, at, end, previous, table, names, closable)
+        if code != INVISIBLE and (code != SPACE or previous != SPACE):
+            folded[size] = previous = code
+            if len(origins):
+                origins[size] = origins[at]
+            size += 1
+        at = after
+    return size
+
+
+@kernel
+def _fold(
+    codes: Codes, bounds: Places, table: Codes, keys: Places, values: Places, origins: Places
+) -> tuple[Codes, Places]:
+    folded, ends, names = (
+        np.empty(len(codes), np.uint32),
+        np.zeros(len(bounds), np.int64),
+        Lookup(keys, values),
+    )
+    for i in range(len(bounds) - 1):
+        size, kinds = _fold_characters(codes, bounds[i], bounds[i + 1], table, folded, ends[i], origins)
+        if kinds & MARKUP:
+            size = _replace_markup(folded, ends[i], size, table, names, origins)
+        if len(origins):
+            origins[size] = bounds[i + 1]
+        ends[i + 1] = size - (size > ends[i] and folded[size - 1] == SPACE)
+    return folded, ends
+
+
+def fold_packed(texts: Packed, origins: Places = _NOWHERE) -> Packed:
+    """Fold each text; the result keeps each character's kind in its upper bits.
+
+    `origins`, one longer than the codes, receives where each folded character began in them.
+    """
+    return Packed(*_fold(*texts, folding_table(), *markup_names(), origins))
+
+
+def fold(texts: Sequence[str]) -> list[str]:
+    """The texts as the model reads them.
+
+    >>> fold(["<b>ＡＩ</b>監管  詳見 http://t.cn/A6x"])
+    ['ai 监管 详见 🔗']
+    """
+    return fold_packed(pack(texts)).strings()

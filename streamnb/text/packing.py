@@ -1,0 +1,96 @@
+"""A batch of texts as one array of code points, which is how kernels see them."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamnb.compiled import inlined, kernel
+from streamnb.text.characters import CODE
+
+_SEED = 0x243F6A8885A308D3
+_ODD = 0x5851F42D4C957F2D
+
+
+class Packed(NamedTuple):
+    """Text i is `codes[bounds[i] : bounds[i + 1]]`."""
+
+    codes: NDArray[np.uint32]
+    bounds: NDArray[np.int64]
+
+    def strings(self) -> list[str]:
+        joined = decode(self.codes[: self.bounds[-1]] & CODE)
+        return [joined[start:end] for start, end in pairwise(self.bounds.tolist())]
+
+
+def pack(texts: Sequence[str]) -> Packed:
+    codes = np.frombuffer("".join(texts).encode("utf-32", "surrogatepass"), np.uint32, -1, 4)
+    bounds = np.zeros(len(texts) + 1, np.int64)
+    if len(texts) == 1:
+        bounds[1] = len(codes)
+    else:
+        np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)), out=bounds[1:])
+    return Packed(codes, bounds)
+
+
+def decode(codes: NDArray[np.uint32]) -> str:
+    return str(codes.astype("<u4", copy=False).data, "utf-32-le")
+
+
+@inlined
+def mix(state: int, value: int) -> int:
+    """One step of the 64-bit hash behind every feature and identity. It is the same in every process."""
+    state = (state ^ value) * _ODD
+    return state ^ ((state >> 32) & 0xFFFFFFFF)
+
+
+@inlined
+def span_hash(codes: NDArray[np.uint32], start: int, end: int) -> int:
+    state = _SEED
+    for at in range(start, end):
+        state = mix(state, codes[at] & CODE)
+    return state
+
+
+@kernel
+def digest(codes: NDArray[np.uint32], bounds: NDArray[np.int64], states: NDArray[np.int64]) -> None:
+    """Mix the hash of each text into its state."""
+    for i in range(len(states)):
+        states[i] = mix(mix(states[i], bounds[i + 1] - bounds[i]), span_hash(codes, bounds[i], bounds[i + 1]))
+
+
+@kernel
+def hashes(codes: NDArray[np.uint32], bounds: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The `span_hash` of each text."""
+    result = np.empty(len(bounds) - 1, np.int64)
+    for i in range(len(result)):
+        result[i] = span_hash(codes, bounds[i], bounds[i + 1])
+    return result
+
+
+class Lookup(NamedTuple):
+    """A dictionary from short texts to positive numbers that a kernel can read."""
+
+    keys: NDArray[np.int64]
+    values: NDArray[np.int64]
+
+
+def lookup(entries: dict[str, int]) -> Lookup:
+    keys = hashes(*pack(list(entries)))
+    order = np.argsort(keys)
+    return Lookup(keys[order], np.array(list(entries.values()), np.int64)[order])
+
+
+@inlined
+def find(table: Lookup, codes: NDArray[np.uint32], start: int, end: int) -> int:
+    """The number that `table` holds for `codes[start:end]`, or 0."""
+    key, low, high = span_hash(codes, start, end), 0, len(table.keys)
+    while low < high:
+        middle = (low + high) // 2
+        if table.keys[middle] < key:
+            low = middle + 1
+        else:
+            high = middle
+    return table.values[low] if low < len(table.keys) and table.keys[low] == key else 0
