@@ -1,8 +1,6 @@
 """What the commands share: options, settings, and messages on standard error."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,18 +40,3 @@ def printable(text: str) -> str:
 def say(text: str) -> None:
     """One line of progress or warning, on standard error."""
     print(printable(text), file=sys.stderr, flush=True)
-
-
-@contextmanager
-def progress(description: str) -> Iterator[Callable[[float, float | None], None]]:
-    """A bar on standard error if that is a terminal. Call what it yields with (done, total or None)."""
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(printable(description)), total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -111,7 +111,9 @@ class LabelReader:
             if row not in outer.faults
         ]
         return LabelBatch(
-            *(good.rows, good.values, good.texts, good.ids, good.given_ids, good.fields, good.kept),
+            *(good.rows, good.values, good.texts, good.ids, good.given_ids, good.given_times),
+            fields=good.fields,
+            kept={},
             faults=sorted(good.faults + partly, key=attrgetter("index")),
             offsets=picked(records.offsets, good.rows),
             times=[math.nan if time is None else time for time in picked(times, good.rows)],

@@ -24,6 +24,7 @@ class Messages:
     ids: list[str | None]
     given_ids: list[Any]
     """As the records spell them: a number is still a number."""
+    given_times: list[Any]
     fields: dict[str, list[Any]] | None
     """The categorical and numeric fields, as `Featurizer.features` takes them."""
     kept: dict[str, list[Any]]
@@ -73,7 +74,7 @@ class MessageReader:
             path: table.convert(path, table.column(path), readers.get(path, as_number))
             for path in (*self._fields.categorical, *self._fields.numeric)
         }
-        return Messages(range(len(texts)), table.values, texts, ids, given, fields or None, {}, [])
+        return Messages(range(len(texts)), table.values, texts, ids, given, times, fields or None, {}, [])
 
     def _texts(self, table: Table) -> list[str]:
         paths, limit = self._fields.text, self._limits.text_length
@@ -103,6 +104,7 @@ def without_faults(messages: Messages, table: Table, records: Records) -> Messag
         picked(messages.texts, rows),
         picked(messages.ids, rows),
         picked(messages.given_ids, rows),
+        picked(messages.given_times, rows),
         messages.fields and {path: picked(column, rows) for path, column in messages.fields.items()},
         {path: picked(column, rows) for path, column in messages.kept.items()},
         [

@@ -1,0 +1,130 @@
+"""From results to the JSON of predictions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, compress
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from streamnb.decisions import ACCEPT, DECISIONS, REASONS, Result, audit_draw
+from streamnb.messages import Records
+from streamnb.messages.reading import Messages
+from streamnb.pipeline.assembly import CODE, PHRASES, WIDTH, Bytes, Places, assemble, rank
+from streamnb.settings import PLAIN_TASK, Settings
+
+Notes = dict[tuple[int, int], dict[str, Any]]
+"""Further members of predictions, by message and by the task's number. One past the last is the top level."""
+
+_ENCODER = msgspec.json.Encoder()
+_encode = _ENCODER.encode
+
+_VERDICTS = [
+    b"," + _encode({"decision": decision} | ({"reason": reason} if reason else {}))[1:-1] + b',"threshold":'
+    for decision, reason in zip(DECISIONS, REASONS, strict=True)
+]
+_NUMBERS_AND_MARKS = 64
+"""More than the digits and punctuation of one answer, or of the rest of a line."""
+
+
+@dataclass(frozen=True)
+class _Vocabulary:
+    classes: list[list[str]]
+    arrays: tuple[Bytes, Places, Places]
+    room: int
+    """For a line, without what the streams add."""
+
+
+def topic_name(records: Records) -> str:
+    """A file's name need not be UTF-8."""
+    return records.topic.encode(errors="replace").decode()
+
+
+class PredictionWriter:
+    def __init__(self, settings: Settings) -> None:
+        self._rates = {task: settings.task(task).decisions.audit_rate for task in settings.task_names}
+        self.audits = any(self._rates.values())
+        keep = [path for path in dict.fromkeys(settings.fields.keep) if path != "id"]
+        slots = {f"slot{number}": path for number, path in enumerate(keep)}
+        fields = [(slot, Any, None) for slot in slots]
+        self._kept = msgspec.defstruct("Kept", fields, rename=slots, omit_defaults=True, gc=False)
+        self._vocabulary = self._spell([[] for _ in self._rates])
+
+    def write(
+        self,
+        records: Records,
+        messages: Messages,
+        results: Mapping[str, Result],
+        identities: NDArray[np.uint64],
+        notes: Notes,
+        model: str,
+    ) -> tuple[bytes, Places]:
+        """JSON Lines, and the bounds of each line."""
+        classes = [result.classes for result in results.values()]
+        if (vocabulary := self._vocabulary).classes != classes:
+            vocabulary = self._vocabulary = self._spell(classes)
+        answers = np.empty((len(results), len(messages), WIDTH), np.int32)
+        for own, names, result in zip(answers, classes, results.values(), strict=True):
+            rank(result.padded, len(names), result.best, result.codes, result.thresholds, own)
+        accepted = answers[:, :, CODE] == ACCEPT
+        audited = self._audited(accepted, identities)
+        shown = (accepted == audited).any(axis=0)
+        noted = np.zeros((len(messages), len(results) + 1), np.bool_)
+        for place, note in notes.items():
+            noted[place] = True
+            shown[place[0]] |= "flags" in note
+        origin = f"{topic_name(records)}:{records.partition}:"
+        streams: Any = (
+            _ENCODER.encode_lines(messages.given_ids),
+            _ENCODER.encode_lines(map(self._kept, *messages.kept.values())) if messages.kept else b"",
+            b"".join(_encode(notes[place])[1:-1] + b"\n" for place in sorted(notes)),
+            _one_a_line(list(compress(messages.values, shown.tobytes()))),
+            b"," + _encode({"model": model, "origin": origin})[1:-2] + b"\n",
+        )
+        out = np.empty(
+            sum(map(len, streams)) + len(messages) * (vocabulary.room + len(streams[-1])), np.uint8
+        )
+        streams = tuple(np.frombuffer(stream, np.uint8) for stream in streams)
+        offsets = _offsets(records.offsets, messages.rows)
+        bounds = assemble(answers, audited, vocabulary.arrays, streams, noted, shown, offsets, out)
+        return out[: bounds[-1]].tobytes(), bounds
+
+    def _audited(self, accepted: NDArray[np.bool_], identities: NDArray[np.uint64]) -> NDArray[np.bool_]:
+        if not self.audits:
+            return np.zeros_like(accepted)
+        draws = {rate: audit_draw(identities, rate) for rate in set(self._rates.values())}
+        return accepted & np.array([draws[rate] for rate in self._rates.values()])
+
+    def _spell(self, classes: list[list[str]]) -> _Vocabulary:
+        words, blocks = [*PHRASES, *_VERDICTS], []
+        room = common = sum(map(len, PHRASES)) + max(map(len, _VERDICTS)) + _NUMBERS_AND_MARKS
+        for number, (task, rate) in enumerate(self._rates.items()):
+            before, after = b",", b""
+            if task != PLAIN_TASK:
+                before = (b"," if number else b',"tasks":{') + _encode(task) + b":{"
+                after = b"}}" if number == len(classes) - 1 else b"}"
+            block, names = [before, b',"audit":' + _encode(rate), after], list(map(_encode, classes[number]))
+            blocks.append(len(words))
+            words += block + names
+            room += common + sum(map(len, block)) + 4 * max(map(len, names), default=0)
+        bounds = np.array([0, *accumulate(map(len, words))], np.int64)
+        arrays = np.frombuffer(b"".join(words), np.uint8), bounds, np.array(blocks, np.int64)
+        return _Vocabulary(classes, arrays, room)
+
+
+def _one_a_line(values: list[bytes]) -> bytes:
+    """In valid JSON a line break is only ever white space."""
+    lines = b"\n".join([*values, b""])
+    if b"\r" in lines or lines.count(b"\n") != len(values):
+        return b"".join(value.translate(None, b"\r\n") + b"\n" for value in values)
+    return lines
+
+
+def _offsets(offsets: Sequence[int], rows: Sequence[int]) -> Places:
+    if isinstance(offsets, range):
+        every = np.arange(offsets.start, offsets.stop, offsets.step, np.int64)
+    else:
+        every = np.fromiter(offsets, np.int64, len(offsets))
+    return every if len(rows) == len(every) else every[np.array(rows, np.intp)]
