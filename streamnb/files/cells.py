@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from streamnb.errors import InputError
+
 Cell = Any
 """Text, a number, a truth value, a date or `None`; from JSON, also a list or an object."""
 
@@ -59,19 +61,30 @@ def as_name(cell: Cell) -> str:
     return as_text(cell).strip()
 
 
-_NUMBER = re.compile(r"(?P<digits>[-+]?\d{1,3}(?:,\d{3})+(?:\.\d+)?|[-+.\deE]+)\s*(?P<unit>[万萬亿億%]?)\+?")
+_NUMBER = re.compile(r"(?P<digits>[-+]?[\d.](?:[\d.,\s]*\d)?(?:[eE][-+]?\d+)?)\s*(?P<unit>[万萬亿億%]?)\+?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+_SPACED = re.compile(r"\s(?=\d{3}(?!\d))")
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _UNITS = {"": 1, "万": 1e4, "萬": 1e4, "亿": 1e8, "億": 1e8, "%": 0.01}
 
 
 def as_number(cell: Cell) -> Cell:
-    """A number such as `1,200` or `3.5万`. Anything else stays text, for the decoder to refuse."""
-    if isinstance(cell, str) and (match := _NUMBER.fullmatch(cell.strip())):
-        try:
-            number = float(match["digits"].replace(",", "")) * _UNITS[match["unit"]]
-        except ValueError:
-            return cell
-        return number if math.isfinite(number) else cell
-    return cell
+    """A number such as `1,200`, `0,5` or `3.5万`. Anything else stays text, for the decoder to refuse."""
+    if not (isinstance(cell, str) and len(cell) < 64 and (match := _NUMBER.fullmatch(cell.strip()))):
+        return cell
+    digits = _SPACED.sub("", match["digits"])
+    try:
+        number = float(digits.replace(",", "" if _GROUPED.fullmatch(digits) else ".")) * _UNITS[match["unit"]]
+    except ValueError:
+        return cell
+    return number if math.isfinite(number) else cell
+
+
+def as_unambiguous_number(cell: Cell) -> Cell:
+    """For a file with semicolons, which spreadsheets write where the comma is the decimal mark."""
+    if _EITHER_WAY.fullmatch(cell.strip()):
+        raise InputError(f"{cell!r} may be a fraction or thousands: save the file as xlsx, or with commas")
+    return as_number(cell)
 
 
 _TRUTHS = dict.fromkeys(("true", "1", "yes", "y", "是"), True) | dict.fromkeys(

@@ -8,12 +8,23 @@ from functools import partial
 from typing import Any
 
 from streamnb.errors import InputError, SettingsError
-from streamnb.files.cells import Cell, Row, as_name, as_number, as_text, as_truth, is_blank
+from streamnb.files.cells import (
+    Cell,
+    Row,
+    as_name,
+    as_number,
+    as_text,
+    as_truth,
+    as_unambiguous_number,
+    is_blank,
+)
 from streamnb.files.dates import as_time
 from streamnb.files.options import ReadOptions
 from streamnb.settings import PLAIN_TASK, Settings
 
 Path = tuple[str, ...]
+
+_SERVED = {"prediction": as_name, "decision": as_name, "confidence": as_number, "audit": as_number}
 
 
 @dataclass(frozen=True)
@@ -79,9 +90,10 @@ class Wanted:
             for task in settings.tasks
         ] or [_field(fields.label, named.get(PLAIN_TASK), as_name, "--label-column")]
         self.retract = _field("retract", None, as_truth)
+        time = partial(as_time, order=options.date_order, strict=labelled)
         others = [
             _field(fields.id, options.id_column, as_text, "--id-column"),
-            _field(fields.time, options.time_column, partial(as_time, order=options.date_order)),
+            _field(fields.time, options.time_column, time, "--time-column"),
             *(_field(name, None, as_name) for name in fields.categorical),
             *(_field(name, None, as_number) for name in fields.numeric),
             *(_field(name, None, _as_kept) for name in fields.keep),
@@ -89,6 +101,12 @@ class Wanted:
         if labelled:
             others += [*self.labels, self.retract, _field("source", None, as_name)]
             others += [_field(name, None, as_number) for name in ("weight", "audit", "confidence")]
+            # What a table of predictions says of each task, for when it comes back with labels.
+            others += [
+                Part(("tasks", task, key), (f"{task}.{key}",), convert)
+                for task in settings.tasks
+                for key, convert in _SERVED.items()
+            ]
         self.parts = list(self.texts)
         for part in others:
             if all(part.path != known.path for known in self.parts):
@@ -118,7 +136,7 @@ class Wanted:
         shown = ", ".join(repr(name if len(name) <= 30 else name[:30] + "…") for name in names[:20])
         return InputError(
             f"{place} has no column {part.names[0]!r}; its columns are {shown}. Name the right one with "
-            f"{part.option or '--time-column'}, or give a file with no header one with --columns"
+            f"{part.option}, or give a file with no header one with --columns"
         )
 
 
@@ -137,7 +155,7 @@ def put(message: dict[str, Any], path: Path, value: Any) -> None:
 class Layout:
     """Turns the rows under one header into messages. Columns that no setting names go along as they are."""
 
-    def __init__(self, wanted: Wanted, header: Sequence[Cell], place: str) -> None:
+    def __init__(self, wanted: Wanted, header: Sequence[Cell], place: str, delimiter: str | None) -> None:
         self.header = [as_text(cell) for cell in header]
         self._place = place
         found = [(part, column) for part in wanted.parts if (column := self._column(part)) is not None]
@@ -145,6 +163,11 @@ class Layout:
         for part, column in found[: len(wanted.texts)]:
             self._texts.setdefault(part.path, []).append(column)
         self._parts = [(column, part.path, part.convert) for part, column in found[len(wanted.texts) :]]
+        if delimiter == ";":
+            self._parts = [
+                (column, path, as_unambiguous_number if convert is as_number else convert)
+                for column, path, convert in self._parts
+            ]
         self._parts += self._spare(wanted, {column for _, column in found})
 
     def _column(self, part: Part) -> int | None:
@@ -163,16 +186,22 @@ class Layout:
     def _spare(self, wanted: Wanted, used: set[int]) -> Iterator[tuple[int, Path, Callable[[Cell], Any]]]:
         # In a message these keys hold objects, so a cell under one would make the message malformed.
         reserved = {"", "input", "labels", "tasks", "top", *(part.path[0] for part in wanted.parts)}
+        reserved |= {part.path[-1] for part in wanted.labels if wanted.labelled}
         for column, name in enumerate(map(str.strip, self.header)):
             if column not in used and name not in reserved:
                 yield column, (name,), _as_kept
 
-    def message(self, cells: Sequence[Cell]) -> dict[str, Any]:
-        """`cells` is at least as long as the header."""
+    def message(self, row: Row) -> dict[str, Any]:
+        cells = row.cells
+        if len(cells) < len(self.header):
+            cells = [*cells, *[None] * len(self.header)]
         message: dict[str, Any] = {}
         for path, columns in self._texts.items():
             put(message, path, "\n".join([text for column in columns if (text := as_text(cells[column]))]))
-        for column, path, convert in self._parts:
-            if not is_blank(cell := cells[column]):
-                put(message, path, convert(cell))
+        try:
+            for column, path, convert in self._parts:
+                if not is_blank(cell := cells[column]):
+                    put(message, path, convert(cell))
+        except InputError as error:
+            raise InputError(f"{self._place}, row {row.number}: {error}") from None
         return message

@@ -7,36 +7,46 @@ from datetime import date, datetime, timedelta
 from dateutil import parser
 
 from streamnb.errors import InputError
-from streamnb.files.cells import Cell, as_number
+from streamnb.files.cells import Cell, as_number, as_text
 from streamnb.files.options import DateOrder
+from streamnb.messages.times import epoch
 
 _CHINESE = str.maketrans(
     {"年": "-", "月": "-", "日": " ", "号": " ", "时": ":", "点": ":", "分": ":", "秒": ""}
 )
 _HALF_DAY = re.compile(r"(上午|下午) ?([\d:]+)")
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)(?: +(\d\d?):(\d\d?)(?::(\d\d?))?)?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d\d(?:\d\d)?\b")
-_COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:[0-2]\d[0-5]\d[0-5]\d)?")
 _EXCEL_DAYS = range(20_000, 80_000)
 """1954 to 2119 as Excel counts days. As epoch seconds they would all be on 1 January 1970."""
 
 
-def as_time(cell: Cell, order: DateOrder | None) -> Cell:
-    """ISO 8601 or epoch time. What is no whole date stays as it is, for the decoder to refuse."""
+def as_time(cell: Cell, order: DateOrder | None, strict: bool) -> Cell:
+    """A time that a message may have. What is no whole date stays as it is, for the decoder to refuse.
+
+    `strict` stops at a date whose day and month could be swapped.
+    """
     if isinstance(cell, date):
         return cell.isoformat()
-    text = unicodedata.normalize("NFKC", str(cell)).strip()
-    number = None if _COMPACT.fullmatch(text) else as_number(text)
-    if isinstance(number, float):
-        if int(number) in _EXCEL_DAYS:
-            return (datetime(1899, 12, 30) + timedelta(seconds=round(number * 86400))).isoformat()
-        return number
+    text = unicodedata.normalize("NFKC", as_text(cell)).strip()
+    number = as_number(text)
+    if isinstance(number, float) and int(number) in _EXCEL_DAYS:
+        return (datetime(1899, 12, 30) + timedelta(seconds=round(number * 86400))).isoformat()
     try:
-        return _parsed(text, order).isoformat()
+        return text if _is_understood(text) else _parsed(text, order).isoformat()
     except InputError:
-        raise
+        if strict:
+            raise
+        return cell
     except (ValueError, OverflowError):
         return cell
+
+
+def _is_understood(text: str) -> bool:
+    """Whether a message may spell its time so. Asking is many times quicker than the general parser."""
+    try:
+        return text[:4].isdigit() and epoch(text) >= 0
+    except ValueError:
+        return False
 
 
 def _parsed(text: str, order: DateOrder | None) -> datetime:
@@ -45,15 +55,6 @@ def _parsed(text: str, order: DateOrder | None) -> datetime:
     if not text.isascii():
         text = text.translate(_CHINESE).strip(": ")
         text = _HALF_DAY.sub(lambda half: f"{half[2]} {'AM' if half[1] == '上午' else 'PM'}", text)
-    # The two commonest spellings go first: the general parser is fifty times slower.
-    if match := _YEAR_FIRST.fullmatch(text):
-        year, month, day, hour, minute, second = map(int, match.groups("0"))
-        return datetime(year, month, day, hour, minute, second)
-    if text[4:5] == "-" and text[10:11] in ("T", " ") and text[-1:].isdigit() | text.endswith("Z"):
-        try:
-            return datetime.fromisoformat(text)
-        except ValueError:
-            pass
     day_first = _day_first(text, order)
     # The parser fills in what is missing, so a whole date is one that two defaults agree on.
     one, other = (

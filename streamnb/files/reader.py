@@ -107,7 +107,7 @@ class _Reader:
             or tables.commonest_delimiter(head, likeliest)
         )
         rows = delimited.rows(chain(head, lines), delimiter, self.longest)
-        return tables.table_batches(self.name, rows, self.wanted, self.options, exact=True)
+        return tables.table_batches(self.name, rows, self.wanted, self.options, delimiter)
 
     def _workbook(self) -> Iterator[Batch]:
         from streamnb.files.workbook import sheets
@@ -131,6 +131,4 @@ class _Reader:
                     f"{self.name} has rows to read on the sheets {titles}: choose one with --sheet"
                 )
             self.height = fitting[0].height
-            yield from tables.table_batches(
-                self.name, fitting[0].rows(), self.wanted, self.options, exact=False
-            )
+            yield from tables.table_batches(self.name, fitting[0].rows(), self.wanted, self.options)

@@ -5,7 +5,6 @@ from itertools import chain, islice
 
 import msgspec
 
-from streamnb.errors import InputError
 from streamnb.files import delimited
 from streamnb.files.batch import Batch, records
 from streamnb.files.cells import Cell, Row, is_blank
@@ -19,32 +18,29 @@ HEAD = 50
 
 
 def table_batches(
-    name: str, rows: Iterator[Row], wanted: Wanted, options: ReadOptions, *, exact: bool
+    name: str, rows: Iterator[Row], wanted: Wanted, options: ReadOptions, delimiter: str | None = None
 ) -> Iterator[Batch]:
-    """`exact` says that a cell beyond the header shows a row split in the wrong places."""
+    """A workbook has no delimiter. The last batch may be empty, so that a bare header is seen too."""
     header, rows = _header(name, rows, wanted, options)
-    layout, width = Layout(wanted, header, name), len(header)
+    layout, width = Layout(wanted, header, name, delimiter), len(header)
     encode = msgspec.json.Encoder().encode
     while True:
         kept, values, numbers, faults, size = [], [], [], {}, 0
         for row in rows:
             number, cells, fault = row
+            # Exports that were joined end to end repeat their header.
             if not fault and (all(map(is_blank, cells)) or (width > 1 and cells == header)):
                 continue
-            if exact and not fault and len(cells) > width and not all(map(is_blank, cells[width:])):
-                fault = f"{len(cells)} cells under {width} columns: quote a text that holds the delimiter"
+            if len(cells) > width and delimiter and not (fault or all(map(is_blank, cells[width:]))):
+                fault = f"{len(cells)} cells under {width} columns: quote a text that holds {delimiter!r}"
             kept.append(row)
             if fault:
                 faults[number] = fault
-                size += 256
+                size += len(fault) + sum(map(len, cells))
             else:
-                try:
-                    message = layout.message(cells if len(cells) >= width else [*cells, *[None] * width])
-                except InputError as error:
-                    raise InputError(f"{name}, row {number}: {error}") from None
-                values.append(value := encode(message))
+                values.append(encode(layout.message(row)))
                 numbers.append(number)
-                size += len(value)
+                size += len(values[-1])
             if size >= BLOCK:
                 break
         yield Batch(records(name, values, numbers), faults, layout.header, kept)
