@@ -28,7 +28,7 @@ soak: .venv/dev.installed
 bench: .venv/peers.installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# Redis, Java, Maven, OpenSSL, kcat, Chromium and Kafka's jars, where they are missing.
+# The programs in tools/programs.py and the jars of Kafka, where they are missing.
 tools: .venv/dev.installed
 	@$(BIN)/python -m tools install
 

@@ -22,6 +22,9 @@ PACKAGES = {
     "openssl": ("openssl", "openssl"),
     "kcat": ("kcat", "kafkacat"),
     "chromium": ("chromium", None),
+    "promtool": ("prometheus", None),
+    "docker-compose": ("docker-compose", "docker-compose"),
+    "git": ("git", "git"),
 }
 
 
@@ -58,7 +61,8 @@ def require(program: str) -> str:
 def _installers(debian: str, conda_forge: str | None) -> Iterator[list[list[str]]]:
     if shutil.which("apt-get") and (os.geteuid() == 0 or shutil.which("sudo")):
         sudo = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
-        apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "--yes"]
+        # SYSTEMD_OFFLINE keeps a package from starting its own server on the default port.
+        apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "SYSTEMD_OFFLINE=1", "apt-get", "--yes"]
         yield [[*apt, "update"], [*apt, "install", "--no-install-recommends", debian]]
     conda = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
     if conda and conda_forge:
