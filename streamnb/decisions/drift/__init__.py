@@ -1,0 +1,5 @@
+"""Whether the stream has moved, and which terms came with the move."""
+
+from streamnb.decisions.drift.monitor import Drift
+
+__all__ = ["Drift"]
