@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from streamnb.cli import snapshots
+from streamnb.cli import demo, learn, predict, send, snapshots
 from streamnb.cli.common import Config, say
 from streamnb.errors import SettingsError, StreamnbError
 
@@ -40,6 +40,10 @@ def _root(
 
 
 # Commands, in the order that --help lists them.
+app.command()(demo.demo)
+app.command()(learn.learn)
+app.command()(predict.predict)
+app.command()(send.send)
 app.add_typer(snapshots.app, name="snapshots")
 
 

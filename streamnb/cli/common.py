@@ -40,3 +40,7 @@ def printable(text: str) -> str:
 def say(text: str) -> None:
     """One line of progress or warning, on standard error."""
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

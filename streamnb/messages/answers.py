@@ -122,7 +122,7 @@ class AnswerReader:
                 continue
             if row in said.strangers:
                 table.refuse(row, Cause.UNKNOWN_TASK, said.strangers[row])
-            table.refuse(row, Cause.MISSING_FIELD, f"{expected}: missing")
+            table.refuse(row, Cause.MISSING_LABEL, f"{expected}: missing")
 
     def _no_such_task(self, task: str) -> str:
         known = "no tasks are set" if PLAIN_TASK in self._tasks else f"they are {', '.join(self._tasks)}"

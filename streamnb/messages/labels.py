@@ -172,6 +172,11 @@ def label_message(value: bytes, names: Mapping[str, str | None], source: str | N
     return msgspec.json.encode(record | answering(names) | ({"source": source} if source else {}))
 
 
+def with_source(value: bytes, source: str) -> bytes:
+    """A valid labelled message, with this source in place of its own."""
+    return msgspec.json.encode(_decode_keys(value) | {"source": source})
+
+
 def answering(names: Mapping[str, str | None]) -> dict[str, Any]:
     """The keys by which a labelled message gives these answers."""
     if PLAIN_TASK in names:

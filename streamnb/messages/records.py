@@ -34,6 +34,7 @@ class Cause(StrEnum):
     NOT_JSON = "not_json"
     NOT_OBJECT = "not_object"
     MISSING_FIELD = "missing_field"
+    MISSING_LABEL = "missing_label"
     WRONG_TYPE = "wrong_type"
     BAD_VALUE = "bad_value"
     UNKNOWN_CLASS = "unknown_class"
