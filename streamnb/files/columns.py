@@ -112,31 +112,29 @@ class Wanted:
             if all(part.path != known.path for known in self.parts):
                 self.parts.append(part)
 
-    def missing(self, header: Sequence[Cell]) -> Part | None:
-        """A part without which this row cannot be the header."""
+    def missing(self, header: Sequence[Cell]) -> list[Part]:
+        """The parts without which this row cannot be the header."""
         names = set(map(_plain, header))
         absent = [part for part in self.parts if names.isdisjoint(map(_plain, part.names))]
-        if self.labelled and all(part in absent for part in [*self.labels, self.retract]):
-            return next((part for part in absent if part.required), self.labels[0])
-        return next((part for part in absent if part.required), None)
+        unanswered = self.labelled and all(part in absent for part in [*self.labels, self.retract])
+        return [part for part in absent if part.required or (unanswered and part in self.labels)]
 
     def header_in(self, rows: Iterable[Row]) -> Row | None:
-        return next((row for row in rows if self.missing(row.cells) is None), None)
+        return next((row for row in rows if not self.missing(row.cells)), None)
 
     def refusal(self, place: str, rows: Iterable[Row]) -> InputError:
         """Why none of these rows is a header, told of the one that looks most like it."""
-        known = {_plain(name) for part in self.parts for name in part.names}
         filled = ([as_name(cell) for cell in row.cells if not is_blank(cell)] for row in rows)
-        names = max(
-            filled, key=lambda row: (len(known & set(map(_plain, row))), min(len(row), 2)), default=[]
-        )
-        part = self.missing(names)
-        if not names or part is None:
+        names = min(filter(None, filled), key=lambda row: (len(self.missing(row)), len(row) < 2), default=[])
+        if not names:
             return InputError(f"{place} is empty")
+        parts = self.missing(names)
+        wanted = " or ".join(repr(part.names[0]) for part in parts)
+        options = " and ".join(dict.fromkeys(part.option for part in parts))
         shown = ", ".join(repr(name if len(name) <= 30 else name[:30] + "…") for name in names[:20])
         return InputError(
-            f"{place} has no column {part.names[0]!r}; its columns are {shown}. Name the right one with "
-            f"{part.option}, or give a file with no header one with --columns"
+            f"{place} has no column {wanted}; its columns are {shown}. "
+            f"Name yours with {options}, or with --columns if the file has no header"
         )
 
 

@@ -106,7 +106,7 @@ class _Reader:
             or tables.find_delimiter(head, likeliest, self.wanted, self.longest)
             or tables.commonest_delimiter(head, likeliest)
         )
-        rows = delimited.rows(chain(head, lines), delimiter, self.longest)
+        rows = delimited.rows(self.name, chain(head, lines), delimiter, self.longest)
         return tables.table_batches(self.name, rows, self.wanted, self.options, delimiter)
 
     def _workbook(self) -> Iterator[Batch]:

@@ -1,11 +1,13 @@
 """Tables written as the sheets of an xlsx workbook, a row at a time."""
 
 import math
+import shutil
 import tempfile
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from itertools import chain, count, islice
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import xlsxwriter
@@ -24,13 +26,24 @@ def write_sheets(
     file: BinaryIO, tables: Mapping[str, tuple[Sequence[str], Iterable[Sequence[Cell]]]], *, cut: bool = False
 ) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        # A zip file is written with seeks, which a pipe or a gzip stream cannot follow.
+        draft = Path(scratch, "draft.xlsx")
+        book = xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         writer = _Writer(book, cut)
         try:
             for title, (header, rows) in tables.items():
                 writer.table(title, header, rows)
         finally:
-            book.close()
+            _close(book)
+        with draft.open("rb") as whole:
+            shutil.copyfileobj(whole, file)
+
+
+def _close(book: Any) -> None:
+    try:
+        book.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
 
 
 class _Writer:

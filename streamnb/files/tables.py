@@ -63,7 +63,7 @@ def _header(
 def find_delimiter(head: list[str], likeliest: str, wanted: Wanted, longest: int) -> str | None:
     """The delimiter by which one of the first lines is a header with the wanted columns."""
     for delimiter in dict.fromkeys((likeliest, *delimited.DELIMITERS)):
-        if wanted.header_in(delimited.rows(head, delimiter, longest)):
+        if wanted.header_in(delimited.rows("", head, delimiter, longest)):
             return delimiter
     return None
 
