@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from streamnb.cli import demo, learn, predict, send, snapshots
+from streamnb.cli import console, demo, learn, predict, send, snapshots
 from streamnb.cli.common import Config, say
 from streamnb.errors import SettingsError, StreamnbError
 
@@ -45,6 +45,7 @@ app.command()(learn.learn)
 app.command()(predict.predict)
 app.command()(send.send)
 app.add_typer(snapshots.app, name="snapshots")
+app.command()(console.console)
 
 
 def main() -> None:
