@@ -23,7 +23,7 @@ def audit_draw(identities: NDArray[np.uint64], rate: float) -> NDArray[np.bool_]
     mixed = identities + np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ mixed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return mixed >> np.uint64(11) < np.uint64(rate * 2**53)
+    return np.asarray(mixed >> np.uint64(11) < np.uint64(rate * 2**53))
 
 
 def wilson(share: float, count: float) -> tuple[float, float]:

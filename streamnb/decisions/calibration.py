@@ -36,7 +36,7 @@ def calibrate(held: HeldOut, settings: DecisionSettings) -> Policy:
     answered = held.where(np.isfinite(held.familiarity))
     if len(held.classes) < 2 or not len(answered.truth):
         return Policy(findings)
-    temperature = fit_temperature(answered.scores, answered.truth, answered.weights())
+    temperature = fit_temperature(answered.scores, answered.truth)
     probabilities, best, confidence = predictions(answered.scores, len(held.classes), temperature)
     findings = replace(
         findings,
@@ -74,11 +74,11 @@ def _with_outlook(
         for values in (familiar, familiar & (best == held.truth), weights)
     )
     curves = fit_curves(seen, right)
-    outlook = Outlook.of(curves, traffic)
+    outlook = Outlook.of(curves, seen, traffic)
     untightened = outlook.thresholds(findings.targets)
     drops = shortfalls(held, curves.logits, untightened, findings.familiar)
     if drops.any():
-        outlook = Outlook.of(replace(curves, logits=curves.logits - drops[:, None]), traffic)
+        outlook = Outlook.of(replace(curves, logits=curves.logits - drops[:, None]), seen, traffic)
     confusion = fit_confusion(probabilities, best, bins, held.truth, classes)
     mix = Mix(outlook, confusion, examples=weights.sum() ** 2 / (weights**2).sum())
     return replace(findings, outlook=outlook, untightened=untightened, mix=mix)

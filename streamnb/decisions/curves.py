@@ -41,7 +41,7 @@ _CLASS_PRIOR = _precision(level=0.5, slope=0.15, bend=0.1)
 
 
 def logistic(logits: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
+    return np.asarray(1 / (1 + np.exp(-np.clip(logits, -30, 30))))
 
 
 def bins_of(confidence: NDArray[np.float32]) -> NDArray[np.intp]:

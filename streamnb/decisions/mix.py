@@ -1,5 +1,6 @@
 """The class mix of the traffic, and what it does to each class's precision."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -69,11 +70,11 @@ class Mix:
         # The more one class surges, the fewer of the known mistakes say how many it will cause.
         unevenness = (culprits @ ratios**2) / (culprits @ ratios) ** 2 - 1
         variance = unevenness / self._confusion.mistakes + (1 - shares) / (counts.sum() * shares + 10)
-        return Outlook(
-            self._outlook.right * (right * shape)[:, BAND_OF_BIN],
-            self._outlook.wrong * (wrong * shape)[:, BAND_OF_BIN],
-            self._outlook.variance + variance[:, None],
-            self._outlook.vacant,
+        return replace(
+            self._outlook,
+            right=self._outlook.right * (right * shape)[:, BAND_OF_BIN],
+            wrong=self._outlook.wrong * (wrong * shape)[:, BAND_OF_BIN],
+            variance=self._outlook.variance + variance[:, None],
         )
 
 

@@ -6,14 +6,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.decisions.held_out import Floats
 from streamnb.decisions.rules import predictions
 
 _EXAMPLES = 16_000
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-def fit_temperature(scores: NDArray[np.float32], truth: NDArray[np.int32], weights: Floats) -> float:
+def fit_temperature(scores: NDArray[np.float32], truth: NDArray[np.int32]) -> float:
     """Minimise the log loss of the confidence as a forecast that the best class is right.
 
     The loss over all classes would be ruled by the few examples whose own class scores far down, and
@@ -21,7 +20,7 @@ def fit_temperature(scores: NDArray[np.float32], truth: NDArray[np.int32], weigh
     mistake still give a temperature above zero.
     """
     stride = len(truth) // _EXAMPLES + 1
-    scores, truth, weights = scores[::stride], truth[::stride], weights[::stride]
+    scores, truth = scores[::stride], truth[::stride]
     classes = scores.shape[1]
     _, best, _ = predictions(scores, classes, 1.0)
     spread = float(np.mean(scores.max(axis=1) - np.median(scores, axis=1), dtype=np.float64))
@@ -32,7 +31,7 @@ def fit_temperature(scores: NDArray[np.float32], truth: NDArray[np.int32], weigh
     def loss(log_temperature: float) -> float:
         _, _, confidence = predictions(scores, classes, math.exp(log_temperature))
         sure = np.minimum(confidence, 1 - 1e-6).astype(np.float64)
-        return -float(np.sum(weights * (outcome * np.log(sure) + (1 - outcome) * np.log1p(-sure))))
+        return -float(np.sum(outcome * np.log(sure) + (1 - outcome) * np.log1p(-sure)))
 
     return math.exp(_lowest(loss, math.log(spread / 40), math.log(spread * 20)))
 

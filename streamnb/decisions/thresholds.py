@@ -9,6 +9,8 @@ from streamnb.decisions.curves import EDGES, Curves, from_above, logistic
 from streamnb.decisions.held_out import Floats
 
 STANDARD_ERRORS = 2.0
+_BORROWED = 2.0
+"""Each class's traffic gets this many more messages, with the confidences of all classes."""
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,17 @@ class Outlook:
     """Of the log odds of being right, from each bin up."""
     vacant: NDArray[np.bool_]
     """The bins under every held-out prediction of the class."""
+    support: Floats
+    """For each bin, the held-out predictions of any class from it up."""
 
     @classmethod
-    def of(cls, curves: Curves, traffic: Floats) -> "Outlook":
-        vacant, traffic = traffic.cumsum(axis=1) == 0, traffic + 1e-6
+    def of(cls, curves: Curves, seen: Floats, traffic: Floats) -> "Outlook":
+        """`seen` counts the held-out predictions, and `traffic` weighs them."""
+        traffic = traffic + _BORROWED * traffic.sum(axis=0) / traffic.sum() + 1e-9
         right, wrong = traffic * logistic(curves.logits), traffic * logistic(-curves.logits)
-        return cls(right, wrong, curves.variance(traffic), vacant)
+        return cls(
+            right, wrong, curves.variance(traffic), seen.cumsum(axis=1) == 0, from_above(seen).sum(axis=0)
+        )
 
     def thresholds(self, targets: Floats) -> NDArray[np.float32]:
         """The lowest at which the cautious precision meets each class's target, or infinity."""
@@ -36,6 +43,8 @@ class Outlook:
         meets = odds * np.exp(-STANDARD_ERRORS * np.sqrt(self.variance)) >= needed
         # An average says nothing of confidences that it has not met, so there the curve itself must do.
         meets &= ~self.vacant | (self.right >= needed * self.wrong)
+        # Beyond the surest examples a curve is only its prior, and noisy labels may never get there.
+        meets &= self.support >= needed
         return np.where(meets.any(axis=1), EDGES[meets.argmax(axis=1)], np.float32(np.inf))
 
     def precision(self, thresholds: NDArray[np.float32]) -> Floats:

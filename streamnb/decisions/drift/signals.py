@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from streamnb.decisions.drift.statistics import Tally, kolmogorov_smirnov, rises
 
-SIGNIFICANCE = 1e-5
+_SIGNIFICANCE = 1e-5
+_STILL_SIGNIFICANT = 1e-3
 _SMALLEST_RISE = 0.05
 _SMALLEST_DISTANCE = 0.15
 """A long stream makes any wobble significant, so an alarm also needs a change of some size."""
@@ -32,7 +33,7 @@ def _unseen(recent: Tally, reference: Tally) -> Reading:
 
 
 def _moved(what: str, distance: float, p_value: float, recent: Tally, reference: Tally) -> Reading:
-    alarm = p_value < SIGNIFICANCE and distance >= _SMALLEST_DISTANCE
+    alarm = p_value < _SIGNIFICANCE and distance >= _SMALLEST_DISTANCE
     return Reading(alarm, distance, p_value, f"{what} is {recent.mean():.2f}, against {reference.mean():.2f}")
 
 
@@ -41,7 +42,7 @@ def _risen(sentence: str, otherwise: str) -> Callable[[Tally, Tally], Reading]:
         found = rises(recent, reference)
         if not found:
             return Reading(detail=otherwise)
-        large = [r for r in found if r.p_value < SIGNIFICANCE and r.recent - r.reference >= _SMALLEST_RISE]
+        large = [r for r in found if r.p_value < _SIGNIFICANCE and r.recent - r.reference >= _SMALLEST_RISE]
         rise = (large or found)[0]
         return Reading(
             bool(large), rise.recent - rise.reference, rise.p_value, sentence.format_map(rise._asdict())
@@ -104,8 +105,8 @@ class Signal:
         for part in self._steps:
             self.recent.add(part)
         was, self.reading = self.reading.alarm, self._kind.read(self.recent, self.reference)
-        if was and self.reading.p_value < SIGNIFICANCE:
-            # A change near the smallest size that counts is one event, not an alarm at every other step.
+        if was and self.reading.p_value < _STILL_SIGNIFICANT:
+            # A change that only just counts is one event, not an alarm at every other step.
             self.reading = self.reading._replace(alarm=True)
         self.alarms += self.reading.alarm and not was
 
