@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from streamnb.cli import console, demo, learn, predict, send, snapshots
+from streamnb.cli import console, demo, labels, learn, predict, report, run, send, setup, snapshots, status, tail
 from streamnb.cli.common import Config, say
 from streamnb.errors import SettingsError, StreamnbError
 
@@ -43,7 +43,13 @@ def _root(
 app.command()(demo.demo)
 app.command()(learn.learn)
 app.command()(predict.predict)
+app.command()(setup.setup)
+app.command()(run.run)
 app.command()(send.send)
+app.command()(tail.tail)
+app.command()(status.status)
+app.add_typer(labels.app, name="labels")
+app.command()(report.report)
 app.add_typer(snapshots.app, name="snapshots")
 app.command()(console.console)
 
