@@ -50,7 +50,7 @@ class TextSettings(Section):
     tokenizer: Literal["chars", "words", "both"] = "chars"
     ngrams: tuple[int, int] = (1, 2)
     term_frequency: Literal["presence", "sublinear", "counts"] = "presence"
-    hash_bits: int = Field(20, ge=8, le=22)
+    hash_bits: int = Field(20, ge=8, le=21)
     dictionary: Words = ()
     remove_stop_words: bool = False
     stop_words: Words = ()

@@ -1,0 +1,62 @@
+"""Takes what Python callers pass, such as lists, NumPy arrays and pandas columns, as the model wants it."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from streamnb.errors import InputError
+
+
+def _listed(values: Iterable[Any], what: str) -> list[Any]:
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise InputError(f"expected a list of {what}s, got one {type(values).__name__}")
+    return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
+def as_texts(texts: Iterable[str]) -> list[str]:
+    return texts if type(texts) is list else _listed(texts, "text")
+
+
+def as_fields(fields: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
+    return {name: _listed(values, f"{name} value") for name, values in fields.items()}
+
+
+def as_names(values: Iterable[Any], what: str) -> list[str | None]:
+    """Ids or labels as strings, so that 7, 7.0 and "7" are one. None and NaN are missing."""
+    listed = _listed(values, what)
+    return listed if set(map(type, listed)) <= {str} else [_name(value, what) for value in listed]
+
+
+def _name(value: Any, what: str) -> str | None:
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, Integral):
+        return str(int(value))
+    if isinstance(value, Real):
+        return None if value != value else repr(float(value)).removesuffix(".0")
+    if value is None:
+        return None
+    raise InputError(f"each {what} must be a string or a number, got {type(value).__name__}")
+
+
+def as_times(times: Iterable[Any]) -> list[Any]:
+    """Seconds since 1970."""
+    if getattr(getattr(times, "dtype", None), "kind", "") == "M":
+        return list((np.asarray(times, "M8[ms]") - np.datetime64(0, "ms")) / np.timedelta64(1, "s"))
+    return [_seconds(value) for value in _listed(times, "time")]
+
+
+def _seconds(value: Any) -> Any:
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value)
+        except ValueError:
+            raise InputError(
+                f"a time must be a datetime, ISO 8601 or seconds since 1970, got {value!r}"
+            ) from None
+    return value.timestamp() if isinstance(value, datetime) else value

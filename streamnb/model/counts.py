@@ -1,0 +1,176 @@
+"""The count table: a fixed-point integer for each bucket and column that were seen together.
+
+Nearly all pairs never are, so the cells live in an open-addressing hash table and a class costs only what
+it has seen.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamnb.compiled import inlined, kernel
+from streamnb.compiled.lanes import prefetch
+from streamnb.text.features import ONCE, TALLY, TALLY_BITS
+
+Cells = NDArray[np.int64]
+"""Rows of (key, amount). The key is bucket × 2^32 + column + 1, and 0 in a free slot."""
+
+COLUMN_BITS = 32
+
+_KEY, _AMOUNT = 0, 1
+_FULLEST = 0.75
+_AHEAD = 12
+_SPREAD = 0x5851F42D4C957F2D
+
+
+@inlined
+def _home(cells: Cells, key: int) -> int:
+    return ((key * _SPREAD >> 32) & 0xFFFFFFFF) * len(cells) >> 32
+
+
+@inlined
+def _slot(cells: Cells, key: int) -> int:
+    """The slot that holds `key`, or the free one where it belongs."""
+    slot = _home(cells, key)
+    while cells[np.uint64(slot), _KEY] != key and cells[np.uint64(slot), _KEY] != 0:
+        slot = slot + 1 if slot + 1 < len(cells) else 0
+    return slot
+
+
+@inlined
+def _key(bucket: int, column: int) -> int:
+    return (np.int64(bucket) << COLUMN_BITS) + column + 1
+
+
+@inlined
+def add(
+    cells: Cells, values: NDArray[np.uint32], start: int, end: int, column: int, amount: int, tallied: bool
+) -> tuple[int, int]:
+    """Add amount × tally to a column for each feature; without `tallied` every tally is that of one occurrence.
+
+    Returns the change in the number of taken slots, and in the number of cells that are not zero.
+    """
+    taken = filled = 0
+    for at in range(start, end):
+        prefetch(cells, 2 * _home(cells, _key(values[min(at + _AHEAD, end - 1)] >> TALLY_BITS, column)))
+        value = values[np.uint64(at)]
+        key = _key(value >> TALLY_BITS, column)
+        slot = np.uint64(_slot(cells, key))
+        before = cells[slot, _AMOUNT]
+        after = before + amount * (np.int64(value & TALLY) if tallied else ONCE)
+        taken += cells[slot, _KEY] == 0
+        filled += np.int64(after != 0) - np.int64(before != 0)
+        cells[slot, _KEY], cells[slot, _AMOUNT] = key, after
+    return taken, filled
+
+
+@inlined
+def announce(cells: Cells, values: NDArray[np.uint32], start: int, end: int, column: int) -> None:
+    """Fetch the first cells that a later `add` will need."""
+    for at in range(start, min(end, start + _AHEAD)):
+        prefetch(cells, 2 * _home(cells, _key(values[at] >> TALLY_BITS, column)))
+
+
+@kernel
+def _copy(source: Cells, target: Cells) -> None:
+    for at in range(len(source)):
+        if source[at, _AMOUNT]:
+            slot = _slot(target, source[at, _KEY])
+            target[slot, _KEY], target[slot, _AMOUNT] = source[at, _KEY], source[at, _AMOUNT]
+
+
+@kernel
+def _by_bucket(
+    cells: Cells, buckets: int, ranks: NDArray[np.int32]
+) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
+    bounds = np.zeros(buckets + 2, np.int32)
+    for at in range(len(cells)):
+        bounds[(cells[at, _KEY] >> COLUMN_BITS) + 2] += cells[at, _AMOUNT] > 0
+    for bucket in range(buckets):
+        bounds[bucket + 2] += bounds[bucket + 1]
+    columns, amounts = np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.int64)
+    for at in range(len(cells)):
+        if cells[at, _AMOUNT] > 0:
+            bucket = cells[at, _KEY] >> COLUMN_BITS
+            place = bounds[bucket + 1]
+            bounds[bucket + 1] += 1
+            columns[place], amounts[place] = ranks[(cells[at, _KEY] & 0xFFFFFFFF) - 1], cells[at, _AMOUNT]
+    for bucket in range(buckets):
+        for at in range(bounds[bucket] + 1, bounds[bucket + 1]):
+            column, amount, place = columns[at], amounts[at], at
+            while place > bounds[bucket] and columns[place - 1] > column:
+                columns[place], amounts[place] = columns[place - 1], amounts[place - 1]
+                place -= 1
+            columns[place], amounts[place] = column, amount
+    return bounds[:-1], columns, amounts
+
+
+@kernel
+def _read(
+    cells: Cells,
+    buckets: NDArray[np.int64],
+    owners: NDArray[np.int32],
+    factors: NDArray[np.float64],
+    rows: NDArray[np.float64],
+) -> None:
+    for column in range(len(owners)):
+        if owners[column] >= 0:
+            for i in range(len(buckets)):
+                prefetch(cells, 2 * _home(cells, _key(buckets[min(i + _AHEAD, len(buckets) - 1)], column)))
+                amount = cells[_slot(cells, _key(buckets[i], column)), _AMOUNT]
+                rows[i, owners[column]] += amount * factors[column] / ONCE
+
+
+class Counts:
+    def __init__(self, buckets: int) -> None:
+        self.cells: Cells = np.zeros((1024, 2), np.int64)
+        self.usage = np.zeros(2, np.int64)
+        """The taken slots, and the cells that are not zero."""
+        self.frequencies = np.zeros(buckets, np.int32)
+        """For each bucket, how many of people's labels have it."""
+
+    @classmethod
+    def from_rows(
+        cls,
+        bounds: NDArray[np.int32],
+        columns: NDArray[np.int32],
+        amounts: NDArray[np.int64],
+        frequencies: NDArray[np.int32],
+    ) -> "Counts":
+        """The inverse of `rows`."""
+        counts = cls(len(frequencies))
+        counts.frequencies[:] = frequencies
+        counts.reserve(len(amounts))
+        cells = np.empty((len(amounts), 2), np.int64)
+        cells[:, _KEY] = np.repeat((np.arange(len(frequencies)) << COLUMN_BITS) + 1, np.diff(bounds))
+        cells[:, _KEY] += columns
+        cells[:, _AMOUNT] = amounts
+        _copy(cells, counts.cells)
+        counts.usage[:] = len(amounts)
+        return counts
+
+    def reserve(self, more: int) -> None:
+        """Make room for `more` new cells."""
+        taken, filled = self.usage.tolist()
+        if taken + more > _FULLEST * len(self.cells):
+            # Small tables grow fast, to be copied less often; large ones slowly, to waste less.
+            room = max(1.4 * filled, min(4 * filled, 2e6)) + more
+            cells = np.zeros((int(room / _FULLEST) + 1, 2), np.int64)
+            _copy(self.cells, cells)
+            self.cells, self.usage[0] = cells, filled
+
+    def rows(
+        self, ranks: NDArray[np.int32]
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
+        """A sorted copy: bucket b has the columns and amounts at `bounds[b] : bounds[b + 1]`.
+
+        Each column is renumbered to its entry in `ranks`.
+        """
+        return _by_bucket(self.cells, len(self.frequencies), ranks)
+
+    def read(
+        self, buckets: NDArray[np.int64], owners: NDArray[np.int32], factors: NDArray[np.float64], width: int
+    ) -> NDArray[np.float64]:
+        """Buckets × classes: the weighted occurrences, given each column's class and factor."""
+        rows = np.zeros((len(buckets), width))
+        _read(self.cells, buckets, owners, factors, rows)
+        return rows

@@ -1,0 +1,155 @@
+"""The kernel that posts labels to the ledger, the counts and the memory, one after another.
+
+Every limit takes effect at a place in the sequence of labels, so the cut of the batches cannot matter.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamnb.compiled import inlined, kernel
+from streamnb.compiled.lanes import prefetch
+from streamnb.model import counts, ledger
+from streamnb.model.ledger import OLDEST, SIZE, STANDING
+from streamnb.model.memory import OVERHEAD
+from streamnb.text.features import TALLY_BITS
+
+POSTED, OVERRULED, TOO_MANY_CLASSES, TOO_MANY_CELLS = range(4)
+
+POSTING = np.dtype(
+    [("amount", "i8"), ("old_amount", "i8"), ("column", "i4"), ("old_column", "i4"), ("outcome", "i8")]
+)
+"""What a label adds (column -1 for nothing), what it replaces, and whether it was posted."""
+
+
+class Books(NamedTuple):
+    """The arrays of a State, as a kernel can take them."""
+
+    cells: counts.Cells
+    cell_usage: NDArray[np.int64]
+    frequencies: NDArray[np.int32]
+    entries: ledger.Entries
+    index: ledger.Index
+    ledger_usage: NDArray[np.int64]
+    examples: NDArray[Any]
+    memory_usage: NDArray[np.int64]
+    totals: NDArray[Any]
+    guessed: NDArray[np.bool_]
+    classes: NDArray[np.int64]
+    class_labels: NDArray[np.int64]
+
+
+class Rules(NamedTuple):
+    tallied: bool
+    classes: int
+    cells: int
+    ledger: int
+    memory_bytes: int
+
+
+@inlined
+def _count(
+    books: Books, values: NDArray[np.uint32], start: int, end: int, column: int, amount: int, tallied: bool
+) -> int:
+    """Add a label, or with a negative amount take it away. Returns the change in the number of classes."""
+    step = 1 if amount > 0 else -1
+    taken, filled = counts.add(books.cells, values, start, end, column, amount, tallied)
+    books.cell_usage[0] += taken
+    books.cell_usage[1] += filled
+    if not books.guessed[column]:
+        for at in range(start, end):
+            books.frequencies[values[np.uint64(at)] >> np.uint64(TALLY_BITS)] += step
+    books.totals[column]["labels"] += step
+    books.totals[column]["amount"] += amount
+    owner = books.classes[column]
+    books.class_labels[owner] += step
+    return step if books.class_labels[owner] == max(step, 0) else 0
+
+
+@inlined
+def _strike(books: Books, at: int) -> None:
+    """Take an entry off the ledger, and its example out of the memory."""
+    entry = books.entries[at]
+    entry["column"] = -1
+    books.ledger_usage[STANDING] -= 1
+    if 0 <= entry["example"] < len(books.examples):
+        example = books.examples[entry["example"]]
+        if example["identity"] == entry["identity"] and example["column"] >= 0:
+            example["column"] = -1
+            books.memory_usage[0] -= 1
+            books.memory_usage[1] -= 4 * example["length"] + OVERHEAD
+
+
+@inlined
+def _enter(books: Books, slot: int, place: int, column: int, amount: int, limit: int) -> None:
+    """Put the example at `place` on the ledger and into the memory. A full ledger gives up its oldest."""
+    usage, example = books.ledger_usage, books.examples[place]
+    example["column"], example["amount"] = column, amount
+    books.memory_usage[0] += 1
+    books.memory_usage[1] += 4 * example["length"] + OVERHEAD
+    entry, books.index[slot] = books.entries[usage[SIZE]], usage[SIZE]
+    entry["identity"], entry["amount"] = example["identity"], amount
+    entry["column"], entry["example"] = column, place
+    usage[SIZE] += 1
+    usage[STANDING] += 1
+    while usage[STANDING] > limit:
+        if books.entries[usage[OLDEST]]["column"] >= 0:
+            _strike(books, usage[OLDEST])
+        usage[OLDEST] += 1
+
+
+@inlined
+def _outcome(books: Books, rules: Rules, column: int, old_column: int, classes: int) -> int:
+    if column < 0:
+        return POSTED
+    if old_column >= 0 and books.guessed[column] and not books.guessed[old_column]:
+        return OVERRULED
+    if classes >= rules.classes and not books.class_labels[books.classes[column]]:
+        return TOO_MANY_CLASSES
+    return TOO_MANY_CELLS if books.cell_usage[1] >= rules.cells and old_column < 0 else POSTED
+
+
+@kernel
+def post(
+    books: Books,
+    rules: Rules,
+    values: NDArray[np.uint32],
+    bounds: NDArray[np.int64],
+    postings: NDArray[Any],
+    first_example: int,
+    start: int,
+) -> int:
+    """Post labels from `start` until the memory is over its budget or none is left; return the next one.
+
+    Label i is already written, not yet held, as example `first_example + i`.
+    """
+    classes = 0
+    for labels in books.class_labels:
+        classes += labels > 0
+    for i in range(start, len(postings)):
+        if i + 1 < len(postings):
+            counts.announce(books.cells, values, bounds[i + 1], bounds[i + 2], postings[i + 1]["column"])
+            prefetch(books.index, ledger.home(books.index, books.examples[first_example + i + 1]["identity"]))
+        posting = postings[i]
+        slot = ledger.slot_of(books.entries, books.index, books.examples[first_example + i]["identity"])
+        old = books.index[slot]
+        column, old_column = posting["column"], books.entries[old]["column"] if old >= 0 else -1
+        posting["outcome"] = _outcome(books, rules, column, old_column, classes)
+        if posting["outcome"] != POSTED:
+            posting["column"] = -1
+            continue
+        if old_column >= 0:
+            posting["old_column"], posting["old_amount"] = old_column, books.entries[old]["amount"]
+            _strike(books, old)
+        if column >= 0:
+            _enter(books, slot, first_example + i, column, posting["amount"], rules.ledger)
+        for changed, amount in (
+            (np.int64(old_column), -posting["old_amount"]),
+            (np.int64(column), posting["amount"]),
+        ):
+            if changed >= 0:
+                classes += _count(books, values, bounds[i], bounds[i + 1], changed, amount, rules.tallied)
+        if books.memory_usage[1] > rules.memory_bytes:
+            return i + 1
+    return len(postings)

@@ -1,0 +1,119 @@
+"""The fused table that a refit makes: every part of the model, in one row a feature."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamnb.compiled.lanes import LANES, aligned_zeros
+from streamnb.model.columns import Weighing
+from streamnb.model.gaussians import Gaussians
+from streamnb.model.likelihoods import Rows, Say, Sizes, add_likelihoods, familiarity
+from streamnb.model.scoring import score
+from streamnb.model.selection import selective
+from streamnb.model.state import Change, State
+from streamnb.text.features import ONCE, TALLY, TALLY_BITS, Features
+
+_REWRITTEN_VALUES = 1 << 21
+
+
+@dataclass(slots=True)
+class Table:
+    weighing: Weighing
+    index: NDArray[np.int32]
+    """Each bucket's row; 0 if it has none."""
+    rows: Rows
+    used: int
+    """The rows from here on are for features that arrive before the next refit."""
+    constants: Rows
+    """Two rows: what every message scores before its says are normalised, and the bias."""
+    say: Say
+    sizes: Sizes
+    weights: NDArray[np.float32]
+    """Of each kind of likelihood."""
+    gaussians: Gaussians | None = None
+    gaussian_weight: float = 1.0
+
+    @classmethod
+    def blank(cls, weighing: Weighing, buckets: int, strengths: Rows) -> "Table":
+        """A table that knows nothing."""
+        zeros = aligned_zeros(2, LANES)
+        sizes = Sizes(0, 1.0, 1, zeros[0], zeros[0])
+        index, weights = np.zeros(buckets, np.int32), np.zeros(3, np.float32)
+        return cls(weighing, index, zeros, len(zeros), zeros, Say(strengths, 1.0, 0.0, False), sizes, weights)
+
+    def score(self, features: Features) -> tuple[Rows, Rows, Rows, Rows]:
+        """See `scoring.score`."""
+        scored = score(features.values, features.bounds, self.index, self.rows, self.constants, *self.say)
+        if self.gaussians:
+            scored[0][:, : self.sizes.classes] += self.numeric_scores(features.numbers).sum(axis=1)
+        return scored
+
+    def numeric_scores(self, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Messages × numeric fields × classes."""
+        if self.gaussians is None:
+            return np.zeros((len(numbers), 0, self.sizes.classes))
+        return self.gaussians.scores(numbers) * self.gaussian_weight
+
+    def feature_scores(self, values: NDArray[np.uint32], length: float) -> NDArray[np.float64]:
+        """Features × classes: what each feature of one message adds, given the length that `score` found."""
+        rows = self.rows[self.index[values >> TALLY_BITS]].astype(np.float64)
+        says = self.say.strengths[values & TALLY] * (self.say.top - self.say.slope * rows[:, -1]) / length
+        added: NDArray[np.float64] = rows[:, : self.sizes.classes] * says[:, None]
+        return added
+
+    def rewrite(self, state: State, changes: list[Change]) -> None:
+        """Bring the likelihoods in the rows of some labels up to the counts. Hold the state's lock.
+
+        The correction and the sizes stay as the refit left them. A row is replaced whole, and a new one is
+        indexed only once it is written, so scoring may go on meanwhile.
+        """
+        if not self.sizes.classes:
+            return
+        buckets, classes, added = map(
+            np.concatenate, zip(*(self._cells(state, c) for c in changes), strict=True)
+        )
+        order = np.argsort(buckets, kind="stable")
+        buckets, classes, added = buckets[order], classes[order], added[order]
+        touched, starts, places = np.unique(buckets, return_index=True, return_inverse=True)
+        starts, width = np.append(starts, len(buckets)), self.rows.shape[1]
+        owners, factors = self.weighing.of(state.columns.all)
+        step = max(_REWRITTEN_VALUES // width, 1)
+        for first in range(0, len(touched), step):
+            some = touched[first : first + step]
+            cells = slice(starts[first], starts[first + len(some)])
+            after = state.counts.read(some, owners, factors, width)
+            gained = np.bincount((places[cells] - first) * width + classes[cells], added[cells], after.size)
+            self._replace(some, after - gained.reshape(after.shape), after, state.counts.frequencies[some])
+
+    def _cells(
+        self, state: State, change: Change
+    ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]:
+        """The bucket, the class and the amount of every count that a change moved."""
+        owners, factors = self.weighing.of(change.known_columns)
+        counted = owners[change.columns] >= 0
+        features, columns = change.features.take(change.messages[counted]), change.columns[counted]
+        lengths = np.diff(features.bounds)
+        added = np.repeat(change.amounts[counted] * factors[columns], lengths)
+        if state.tallied:
+            added *= (features.values & TALLY) / ONCE
+        return (features.values >> TALLY_BITS).astype(np.int64), np.repeat(owners[columns], lengths), added
+
+    def _replace(
+        self,
+        buckets: NDArray[np.int64],
+        before: NDArray[np.float64],
+        after: NDArray[np.float64],
+        frequencies: NDArray[np.int32],
+    ) -> None:
+        places = self.index[buckets]
+        room = 0 if selective(self.weighing.settings) else len(self.rows) - self.used
+        new = np.flatnonzero((places == 0) & after.any(axis=1))[:room]
+        places[new], before[new] = self.used + np.arange(len(new)), 0
+        self.used += len(new)
+        rows = self.rows[places]
+        rows[new, -1] = familiarity(frequencies[new])
+        add_likelihoods(rows, before.astype(np.float32), -self.weights, self.sizes)
+        add_likelihoods(rows, after.astype(np.float32), self.weights, self.sizes)
+        self.rows[places[places > 0]] = rows[places > 0]
+        self.index[buckets[new]] = places[new]
