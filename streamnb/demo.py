@@ -48,7 +48,7 @@ class Demo:
     def run(self) -> Iterator[str]:
         """Take each step, and yield the lines that tell of it."""
         yield f"streamnb on {len(self._truth)} model-written, model-labelled headlines."
-        yield f"{len(self.held_back)} of them are never learned; the figures at the end are measured on those."
+        yield f"{len(self.held_back)} of them are never learned: the last table is measured on those."
         for number, step in enumerate(
             (self._begin, self._review, self._correct, self._meet, self._sum_up), 1
         ):
@@ -59,7 +59,8 @@ class Demo:
     def _begin(self) -> Iterator[str]:
         self._label(self._familiar[:_FIRST_LABELS])
         self._measure("first labels")
-        yield f"Learn {_FIRST_LABELS} labels of {' '.join(self.pipeline.classifiers[''].classes)}, and predict."
+        classes = " ".join(self.pipeline.classifiers[""].classes)
+        yield f"Learn {_FIRST_LABELS} labels of {classes}, and predict."
         examples = self._familiar[_FIRST_LABELS : _FIRST_LABELS + 3]
         yield from map(_shown, examples, self._predict(examples))
 
@@ -105,7 +106,7 @@ class Demo:
         yield f"Coverage is the share accepted unchecked. Their precision should be {target:.0%} or more."
         yield f"   {'after':<16}{'labels':>7}{'accuracy':>10}{'coverage':>10}{'precision':>11}"
         yield from (measure.row() for measure in self.measures)
-        yield f"   {NEW_CLASS} is among the measured headlines from the start, and is wrong until the last row."
+        yield f"   {NEW_CLASS} headlines count in every row, so they are all wrong until the last."
         yield "\nNext: streamnb demo --console, or streamnb evaluate YOUR_FILE.csv"
 
     def _label(self, messages: Sequence[Message]) -> None:

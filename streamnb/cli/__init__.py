@@ -7,7 +7,20 @@ from typing import Annotated
 
 import typer
 
-from streamnb.cli import console, demo, labels, learn, predict, report, run, send, setup, snapshots, status, tail
+from streamnb.cli import (
+    console,
+    demo,
+    labels,
+    learn,
+    predict,
+    report,
+    run,
+    send,
+    setup,
+    snapshots,
+    status,
+    tail,
+)
 from streamnb.cli.common import Config, say
 from streamnb.errors import SettingsError, StreamnbError
 

@@ -16,7 +16,7 @@ from streamnb.files.options import ReadOptions
 @reads_files
 def predict(
     model: Annotated[Path, typer.Option("--model", "-m", metavar="PATH", help="The model file.")],
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="Else standard input.")] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="Else standard input.")] = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="A .jsonl, .csv, .tsv or .xlsx file to write."),

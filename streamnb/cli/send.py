@@ -91,13 +91,18 @@ def _survey(file: _File) -> None:
 
 def _publish(file: _File, source: str | None) -> None:
     from streamnb.kafka import Cluster
+    from streamnb.messages.labels import with_source
 
     topics, sent = file.settings.topic_names, 0
     topic = topics.labelled if file.labelled else topics.unlabelled[0]
     with Cluster(file.settings) as cluster, cluster.publisher(topic) as publisher:
         try:
             for batch, messages in file.batches():
-                values, keys, too_large = _sendable(batch.records, messages, source, publisher)
+                if source:
+                    messages.values = [
+                        with_source(own, source, file.settings.fields) for own in messages.values
+                    ]
+                values, keys, too_large = _sendable(batch.records, messages, publisher)
                 file.bad.report(batch, [*messages.faults, *too_large])
                 publisher.send(values, keys)
                 sent += len(values)
@@ -113,14 +118,12 @@ def _publish(file: _File, source: str | None) -> None:
 
 
 def _sendable(
-    records: Records, messages: "Messages", source: str | None, publisher: "Publisher"
+    records: Records, messages: "Messages", publisher: "Publisher"
 ) -> tuple[list[bytes], list[bytes | None], list[Fault]]:
     """The values, their keys (the ids), and the faults of those that the topic would refuse."""
-    from streamnb.messages.labels import with_source
-
     values, keys, faults = [], [], []
     for row, value, id_ in zip(messages.rows, messages.values, messages.ids, strict=True):
-        value, key = with_source(value, source) if source else value, id_.encode() if id_ else None
+        key = id_.encode() if id_ else None
         if (size := len(value) + len(key or b"")) > publisher.max_bytes:
             detail = f"{size} bytes, and {publisher.topic} takes at most {publisher.max_bytes}"
             faults.append(Fault(row, records.offsets[row], Cause.RECORD_TOO_LARGE, detail))

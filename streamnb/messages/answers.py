@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress, count
 from typing import Any
 
 from streamnb.messages.records import Cause, Unusable
@@ -48,24 +49,23 @@ class AnswerReader:
         self._classes = {task: frozenset(settings.task(task).classes) for task in self._tasks}
         self._longest = settings.limits.label_length
         # A task whose name cannot be a decoder's key is still answered through `labels`.
-        self._columns = [task for task in settings.tasks if task.isidentifier() and task != "input"]
+        self._columns = {task for task in settings.tasks if task.isidentifier()} - {"input"}
+        self._kept = settings.fields.keep
         self.paths = (self._label, "label", "labels", "retract", "tasks", *SERVED_KEYS, *self._columns)
 
     def read(self, table: Table, returned: list[int]) -> Said:
         """`returned` are the rows that have an `input`."""
-        tables = table.convert("labels", table.column("labels"), _as_table)
+        tables: list[Any] = [None] * len(table.rows)
+        if PLAIN_TASK not in self._tasks:
+            tables = table.convert("labels", table.column("labels"), _as_table)
         given = {task: self._given(table, task, tables, returned) for task in self._tasks}
         said = Said({}, {task: set() for task in self._tasks}, {})
-        for row, labels in enumerate(tables):
-            if (
-                labels
-                and (stranger := next((task for task in labels if task not in given), None)) is not None
-            ):
-                said.strangers[row] = f"labels: {self._no_such_task(stranger)}"
-        for row, retract in enumerate(table.convert("retract", table.column("retract"), _as_retraction)):
-            if retract is True:
-                retract = list(tables[row] or self._tasks)
-            for task in retract or ():
+        for row in compress(count(), tables):
+            if not tables[row].keys() <= given.keys():
+                said.strangers[row] = f"labels: {self._no_such_task(min(tables[row].keys() - given))}"
+        retractions = table.convert("retract", table.column("retract"), _as_retraction)
+        for row in compress(count(), retractions):
+            for task in (tables[row] or self._tasks) if retractions[row] is True else retractions[row]:
                 if task in given:
                     given[task][row] = None
                     said.retracted[task].add(row)
@@ -77,21 +77,20 @@ class AnswerReader:
 
     def _given(self, table: Table, task: str, tables: list[Any], returned: list[int]) -> list[Any]:
         """The task's label as each record spells it: in `labels`, or else in a column of its own."""
-        column: list[Any] = table.column(task) if task in self._columns else [None] * len(tables)
-        for row in returned:
-            column[row] = None
+        column = table.column(task) if task in self._columns else [None] * len(tables)
+        if task in self._kept:
+            # In a prediction, that key is the message's own field and nobody's answer.
+            for row in returned:
+                column[row] = None
         if len(self._tasks) == 1:
             own = table.column(self._label)
-            column = own if task == PLAIN_TASK else list(map(_first, own, column))
+            column = own if task == PLAIN_TASK else list(map(_first, column, own))
             added = table.column("label") if returned else []
             for row in returned:
                 column[row] = _first(added[row], column[row])
-        if task != PLAIN_TASK:
-            return [
-                flat if labels is None else labels.get(task)
-                for flat, labels in zip(column, tables, strict=True)
-            ]
-        return column
+        if task == PLAIN_TASK:
+            return column
+        return [flat if own is None else own.get(task) for flat, own in zip(column, tables, strict=True)]
 
     def _names(self, table: Table, task: str, column: list[Any]) -> list[str | None]:
         read = partial(self._as_class, self._classes[task])
@@ -139,7 +138,8 @@ def answers(table: Table, said: Said, task: str, good: Sequence[int]) -> Answers
         names = [names[row] for row in good]
     served = table.column("tasks" if task else "decision")
     if not (good and any(served)):
-        return Answers(places, names, *([nothing] * len(names) for nothing in _NOT_SERVED))  # type: ignore[arg-type]
+        unserved: list[Any] = [[nothing] * len(names) for nothing in _NOT_SERVED]
+        return Answers(places, names, *unserved)
     if task:
         own = (served[row].get(task) if type(served[row]) is dict else None for row in good)
         found = [_served(*map(one.get, SERVED_KEYS)) if type(one) is dict else _NOT_SERVED for one in own]
@@ -170,7 +170,7 @@ def _as_table(value: Any) -> dict[str, Any]:
     return value
 
 
-def _as_retraction(value: Any) -> bool | list[str]:
+def _as_retraction(value: Any) -> Any:
     if type(value) is bool or (type(value) is list and holds_only(value, str)):
         return value
     raise wrong_type("true, false or an array of tasks", value)

@@ -1,21 +1,24 @@
 """Labelled messages: reading them from records, and writing one for a message."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from streamnb.messages.answers import SERVED_KEYS, AnswerReader, Answers, answers
+from streamnb.messages.answers import SERVED_KEYS, AnswerReader, Answers, Said, answers
 from streamnb.messages.reading import MessageReader, Messages, picked, without_faults
 from streamnb.messages.records import Cause, Fault, Records, Unusable
 from streamnb.messages.table import Parser, Table, mended
 from streamnb.messages.times import epoch
 from streamnb.messages.values import as_name, as_number
 from streamnb.settings import PLAIN_TASK, Settings
+from streamnb.settings.messages import Fields
+
+T = TypeVar("T")
 
 SELF_TRAINING = "self-training"
 """The source of the labels that the model gives itself."""
@@ -90,6 +93,7 @@ class LabelReader:
     def __init__(self, settings: Settings) -> None:
         self._fields, limits = settings.fields, settings.limits
         self._messages, self._answers = MessageReader(settings), AnswerReader(settings)
+        self._forgetting = [task for task in settings.task_names if settings.task(task).model.half_life]
         self._as_weight = partial(as_number, low=0, high=limits.weight)
         paths = (*self._messages.paths, *self._answers.paths, "weight", "source")
         # A prediction holds its input one level down.
@@ -100,10 +104,11 @@ class LabelReader:
         inputs = {row: raw for row, raw in enumerate(outer.column("input")) if raw and _is_object(raw)}
         inner = self._unwrapped(outer, inputs) if inputs else outer
         every = self._messages.columns(inner)
-        said = self._answers.read(outer, list(inputs))
-        times = self._times(inner, lenient=inputs)
+        returned = list(inputs)
+        said = self._answers.read(outer, returned)
+        times = self._times(inner, records, said, returned)
         weights = outer.convert("weight", outer.column("weight"), self._as_weight)
-        sources = outer.convert("source", outer.column("source"), as_name)
+        sources = _read(outer, "source", as_name, returned)
         good = without_faults(every, outer, records)
         partly = [
             Fault(row, records.offsets[row], Cause.UNKNOWN_TASK, f"{detail}; its other answers count")
@@ -132,19 +137,41 @@ class LabelReader:
                 rows[row] = message
         return replace(outer, rows=rows)
 
-    def _times(self, table: Table, lenient: Mapping[int, Any]) -> list[float | None]:
-        """A message that was served comes back as a valid label, however it spells its time."""
-        column = table.column(self._fields.time)
-        for row in lenient:
-            try:
-                column[row] = _as_time(column[row])
-            except Unusable:
-                column[row] = None
-        return table.convert(self._fields.time, column, _as_time)
+    def _times(self, table: Table, records: Records, said: Said, returned: list[int]) -> list[float | None]:
+        """Only forgetting falls back on the broker's time, which would make a model differ from its file's."""
+        times = _read(table, self._fields.time, _as_time, returned)
+        for task in self._forgetting:
+            for row, name in enumerate(said.names[task]):
+                if name and times[row] is None:
+                    times[row] = _unless_unusable(
+                        _as_time, None if records.times is None else float(records.times[row])
+                    )
+                    if times[row] is None:
+                        table.refuse(row, Cause.MISSING_FIELD, f"{self._fields.time}: a half-life needs it")
+        return times
+
+
+def _read(table: Table, path: str, read: Callable[[Any], T], returned: list[int]) -> list[T | None]:
+    """A prediction comes back as a valid label, whatever its message had in this field."""
+    column = table.column(path)
+    for row in returned:
+        column[row] = _unless_unusable(read, column[row])
+    return table.convert(path, column, read)
+
+
+def _unless_unusable(read: Callable[[Any], T], value: Any) -> T | None:
+    try:
+        return read(value)
+    except Unusable:
+        return None
 
 
 def _is_object(raw: msgspec.Raw) -> bool:
     return memoryview(raw)[0] == ord("{")
+
+
+def _has_input(record: dict[str, msgspec.Raw]) -> bool:
+    return "input" in record and _is_object(record["input"])
 
 
 def _as_time(value: Any) -> float | None:
@@ -164,7 +191,7 @@ def label_message(value: bytes, names: Mapping[str, str | None], source: str | N
     """
     value = mended(value)
     record: dict[str, Any] = _decode_keys(value)
-    if "input" not in record or not _is_object(record["input"]):
+    if not _has_input(record):
         carried = {key: record[key] for key in (*SERVED_KEYS, "tasks", "weight") if key in record}
         record = carried | {"input": msgspec.Raw(value.strip())}
     for key in ("label", "labels", "retract", "source"):
@@ -172,9 +199,14 @@ def label_message(value: bytes, names: Mapping[str, str | None], source: str | N
     return msgspec.json.encode(record | answering(names) | ({"source": source} if source else {}))
 
 
-def with_source(value: bytes, source: str) -> bytes:
+def with_source(value: bytes, source: str, fields: Fields) -> bytes:
     """A valid labelled message, with this source in place of its own."""
-    return msgspec.json.encode(_decode_keys(value) | {"source": source})
+    record: dict[str, Any] = _decode_keys(value)
+    used = (*fields.text, *fields.categorical, *fields.numeric, fields.id)
+    if not _has_input(record) and any(path.partition(".")[0] == "source" for path in used):
+        # There it is the message's field, such as a publisher, and the model must still see it.
+        record["input"] = msgspec.Raw(value.strip())
+    return msgspec.json.encode(record | {"source": source})
 
 
 def answering(names: Mapping[str, str | None]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """One classifier for each task, between records and records."""
 
-import math
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
@@ -113,25 +112,19 @@ class Pipeline:
             for task, answers in batch.answers.items():
                 if answers.rows:
                     own = features if len(answers.rows) == len(batch) else features.take(answers.rows)
-                    self._apply(task, own, records, batch, learned)
+                    self._apply(task, own, batch, learned)
             self._refused += len(learned.refused)
             if records:
                 self.offset = records.offsets[-1] + 1
         return learned
 
-    def _apply(
-        self, task: str, features: Features, records: Records, batch: LabelBatch, learned: Learned
-    ) -> None:
+    def _apply(self, task: str, features: Features, batch: LabelBatch, learned: Learned) -> None:
         model, answers = self.classifiers[task], batch.answers[task]
-        times, sources = picked(batch.times, answers.rows), picked(batch.sources, answers.rows)
-        # Only forgetting needs a time. Elsewhere the broker's would make a model differ from its file's.
-        if self._models[task].half_life and records.times is not None:
-            places = zip(times, picked(batch.rows, answers.rows), strict=True)
-            times = [records.times[place] if math.isnan(time) else time for time, place in places]
+        sources = picked(batch.sources, answers.rows)
         labels = Labels(
             answers.names,
             weights=picked(batch.weights, answers.rows),
-            times=times,
+            times=picked(batch.times, answers.rows),
             audits=answers.audits,
             reviewed=answers.reviewed,
             served=answers.served,

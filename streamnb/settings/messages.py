@@ -38,7 +38,9 @@ class Fields(Section):
             raise ValueError(f"{min(twice)!r} is named twice among text, categorical, numeric and label")
         if strangers := set(self.log_scale) - set(self.numeric):
             raise ValueError(f"log_scale names {min(strangers)!r}, which is not in numeric")
-        if taken := _NOT_KEPT.intersection(self.keep):
+        if "weight" in learned:
+            raise ValueError("'weight' is taken: it is a label's weight")
+        if taken := (_NOT_KEPT | ({"id"} - {self.id})).intersection(self.keep):
             raise ValueError(f"keep names {min(taken)!r}, which a prediction or a label has already")
         return self
 
