@@ -12,6 +12,7 @@ from streamnb.kafka.cluster import Cluster
 from streamnb.kafka.port import (
     Bounds,
     BrokerError,
+    Forbidden,
     MissingTopic,
     OutOfRange,
     Partition,
@@ -27,6 +28,7 @@ __all__ = [
     "Bounds",
     "BrokerError",
     "Cluster",
+    "Forbidden",
     "MissingTopic",
     "OutOfRange",
     "Partition",

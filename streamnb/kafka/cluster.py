@@ -8,7 +8,17 @@ from importlib.util import find_spec
 from typing import Self
 
 from streamnb.errors import SettingsError
-from streamnb.kafka.port import Admin, Bounds, BrokerError, Client, MissingTopic, Moment, Partition, Topic
+from streamnb.kafka.port import (
+    Admin,
+    Bounds,
+    BrokerError,
+    Client,
+    Member,
+    MissingTopic,
+    Moment,
+    Partition,
+    Topic,
+)
 from streamnb.kafka.publisher import Publisher
 from streamnb.kafka.reader import Reader
 from streamnb.settings import Settings
@@ -113,6 +123,11 @@ class Cluster:
         """Set the workers' committed offsets, unless one of them has joined the group."""
         with self._asking() as admin:
             admin.place(self.group, offsets)
+
+    def members(self) -> list[Member]:
+        """The workers that are in the group now."""
+        with self._asking() as admin:
+            return admin.members(self.group)
 
     def lag(self, topics: Collection[str]) -> dict[Partition, int]:
         """The offsets that the workers have yet to commit."""

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 from itertools import groupby
-from operator import itemgetter
 from typing import Any
 from uuid import UUID
 
@@ -13,30 +12,47 @@ import confluent_kafka as rd
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition, admin
 
 from streamnb.kafka import port
-from streamnb.kafka.port import BrokerError, Moment, Partition, Polled, Refused, TooLarge, Topic
+from streamnb.kafka.port import (
+    BrokerError,
+    Forbidden,
+    Member,
+    Moment,
+    Partition,
+    Polled,
+    Refused,
+    TooLarge,
+    Topic,
+)
 from streamnb.messages import Records
 from streamnb.settings.kafka import KafkaSettings
 
 QUEUE_MESSAGES = 200_000
 
-_NO_TRANSACTIONS = {
+_NO_TRANSACTIONS = (
     KafkaError._UNSUPPORTED_FEATURE,
     KafkaError.UNSUPPORTED_VERSION,
     KafkaError.UNSUPPORTED_FOR_MESSAGE_FORMAT,
     KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
-}
-_REFUSALS = _NO_TRANSACTIONS | {
-    KafkaError._AUTHENTICATION,
-    KafkaError._INVALID_ARG,
-    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
-    KafkaError.GROUP_AUTHORIZATION_FAILED,
-    KafkaError.TOPIC_AUTHORIZATION_FAILED,
-    KafkaError.INCONSISTENT_GROUP_PROTOCOL,
-    KafkaError.INVALID_RECORD,
-    KafkaError.INVALID_REPLICATION_FACTOR,
-    KafkaError.INVALID_SESSION_TIMEOUT,
-    KafkaError.INVALID_TRANSACTION_TIMEOUT,
-    KafkaError.POLICY_VIOLATION,
+)
+_KINDS: dict[type[BrokerError], tuple[int, ...]] = {
+    TooLarge: (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE),
+    Forbidden: (
+        KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+        KafkaError.GROUP_AUTHORIZATION_FAILED,
+        KafkaError.TOPIC_AUTHORIZATION_FAILED,
+        KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+        KafkaError.POLICY_VIOLATION,
+    ),
+    Refused: (
+        *_NO_TRANSACTIONS,
+        KafkaError._AUTHENTICATION,
+        KafkaError._INVALID_ARG,
+        KafkaError.INCONSISTENT_GROUP_PROTOCOL,
+        KafkaError.INVALID_RECORD,
+        KafkaError.INVALID_REPLICATION_FACTOR,
+        KafkaError.INVALID_SESSION_TIMEOUT,
+        KafkaError.INVALID_TRANSACTION_TIMEOUT,
+    ),
 }
 
 
@@ -58,7 +74,7 @@ class _Handle:
 
         config = {
             "bootstrap.servers": settings.bootstrap_servers,
-            "client.id": "streamnb",
+            "client.id": port.CLIENT_ID,
             "security.protocol": settings.security_protocol,
             "ssl.ca.location": settings.ca_file and str(settings.ca_file),
             "ssl.certificate.location": settings.cert_file and str(settings.cert_file),
@@ -81,13 +97,10 @@ class _Handle:
     def _error(self, error: KafkaError) -> BrokerError:
         if error.code() in (KafkaError._TIMED_OUT, KafkaError._TRANSPORT) and self._faults:
             error = self._faults.pop()
-        cause = f"Kafka at {self._settings.bootstrap_servers}: {error.str()}"
-        if error.code() in (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE):
-            return TooLarge(cause)
-        if error.code() in _NO_TRANSACTIONS and self._settings.transactional:
-            return Refused(f"{cause}; {port.NO_TRANSACTIONS}")
-        untrusted = error.code() == KafkaError._SSL and "certificate" in error.str()
-        return Refused(cause) if untrusted or error.code() in _REFUSALS else BrokerError(cause)
+        kind = next((kind for kind, codes in _KINDS.items() if error.code() in codes), BrokerError)
+        if error.code() == KafkaError._SSL and "certificate" in error.str():
+            kind = Refused
+        return kind(port.explained(self._settings, error.str(), error.code() in _NO_TRANSACTIONS))
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -174,15 +187,21 @@ class Admin(_Handle):
             entries = found.topic_partitions
             self._offsets([entry for entry in entries if entry.error != KafkaError.UNKNOWN_MEMBER_ID])
 
+    def members(self, group: str) -> list[Member]:
+        future = self._client.describe_consumer_groups([group], request_timeout=self._timeout)[group]
+        found = self._result(future, KafkaError.GROUP_ID_NOT_FOUND)
+        return [Member(each.client_id, each.host.lstrip("/")) for each in (found.members if found else ())]
+
     def close(self) -> None:
         del self._client
 
 
 class Consumer(_Handle):
-    def __init__(self, settings: KafkaSettings, group: str) -> None:
+    def __init__(self, settings: KafkaSettings, group: str, client_id: str = port.CLIENT_ID) -> None:
         super().__init__(settings)
         config = {
             "group.id": group,
+            "client.id": client_id,
             "partition.assignment.strategy": "cooperative-sticky",
             "session.timeout.ms": round(settings.session_timeout * 1000),
             "heartbeat.interval.ms": round(settings.session_timeout * 1000 / 16),
@@ -201,6 +220,8 @@ class Consumer(_Handle):
 
     def assign(self, offsets: Mapping[Partition, int]) -> None:
         with self._translated():
+            # A partition that is adrift refuses seek(), so it is taken away and given again.
+            self._client.incremental_unassign(_listed(self.assignment() & set(offsets)))
             self._client.incremental_assign(_at(offsets))
 
     def subscribe(self, topics: Sequence[str]) -> None:
@@ -221,7 +242,7 @@ class Consumer(_Handle):
         polled.runs = list(_runs(messages))
         return polled
 
-    def _without_events(self, messages: list[Message], polled: Polled) -> list[Message]:
+    def _without_events(self, messages: list[Any], polled: Polled) -> list[Any]:
         for message in messages:
             if (error := message.error()) is None:
                 continue
@@ -243,10 +264,8 @@ class Consumer(_Handle):
             return self._offsets(self._client.committed(_listed(partitions), self._timeout))
 
     def seek(self, partition: Partition, offset: int) -> None:
-        # seek() fails on a partition that is not being fetched, as one that is adrift is not.
         with self._translated():
-            self._client.incremental_unassign(_listed([partition]))
-        self.assign({partition: offset})
+            self._client.seek(TopicPartition(*partition, offset))
 
     def commit(self, offsets: Mapping[Partition, int]) -> None:
         with self._translated():
@@ -257,21 +276,30 @@ class Consumer(_Handle):
             self._client.close()
 
 
-def _runs(messages: list[Message]) -> Iterator[Records]:
+class _Times(Sequence[float]):
+    """Timestamps, fetched only for the few records whose time is asked for."""
+
+    def __init__(self, messages: list[Any]) -> None:
+        self._messages = messages
+
+    def __len__(self) -> int:
+        return len(self._messages)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return _Times(self._messages[index])
+        return self._messages[index].timestamp()[1] / 1000
+
+
+def _runs(messages: list[Any]) -> Iterator[Records]:
     """Split by partition, with no Python frame for each message."""
-    topics, start = list(map(Message.topic, messages)), 0
-    numbers = list(map(Message.partition, messages))
-    for (topic, number), same in groupby(zip(topics, numbers, strict=True)):
-        run = messages[start : start + len(list(same))]
-        start += len(run)
-        yield Records(
-            values=list(map(Message.value, run)),
-            keys=list(map(Message.key, run)),
-            topic=topic,
-            partition=number,
-            offsets=list(map(Message.offset, run)),
-            times=[stamp / 1000 for stamp in map(itemgetter(1), map(Message.timestamp, run))],
-        )
+    for _, of_topic in groupby(messages, Message.topic):
+        for _, of_partition in groupby(of_topic, Message.partition):
+            run = list(of_partition)
+            span = range(run[0].offset(), run[-1].offset() + 1)
+            offsets = span if len(span) == len(run) else [message.offset() for message in run]
+            values, keys = list(map(Message.value, run)), list(map(Message.key, run))
+            yield Records(values, keys, run[0].topic(), run[0].partition(), offsets, _Times(run))
 
 
 class Producer(_Handle):

@@ -15,7 +15,17 @@ from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssi
 from kafka.net.compat import KafkaNetClient
 
 from streamnb.kafka import port
-from streamnb.kafka.port import BrokerError, Moment, Partition, Polled, Refused, TooLarge, Topic
+from streamnb.kafka.port import (
+    BrokerError,
+    Forbidden,
+    Member,
+    Moment,
+    Partition,
+    Polled,
+    Refused,
+    TooLarge,
+    Topic,
+)
 from streamnb.messages import Records
 from streamnb.settings.kafka import KafkaSettings
 
@@ -25,22 +35,27 @@ _NO_TRANSACTIONS = (
     errors.UnsupportedForMessageFormatError,
     errors.TransactionalIdAuthorizationFailedError,
 )
-_REFUSALS = (
-    *_NO_TRANSACTIONS,
-    ssl.SSLCertVerificationError,
-    errors.SaslAuthenticationFailedError,
-    errors.UnsupportedSaslMechanismError,
-    errors.ClusterAuthorizationFailedError,
-    errors.GroupAuthorizationFailedError,
-    errors.TopicAuthorizationFailedError,
-    errors.InconsistentGroupProtocolError,
-    errors.InvalidRecordError,
-    errors.InvalidReplicationFactorError,
-    errors.InvalidSessionTimeoutError,
-    errors.InvalidTransactionTimeoutError,
-    errors.PolicyViolationError,
-    errors.UnsupportedCodecError,
-)
+_KINDS: dict[type[BrokerError], tuple[type[Exception], ...]] = {
+    TooLarge: (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError),
+    Forbidden: (
+        errors.ClusterAuthorizationFailedError,
+        errors.GroupAuthorizationFailedError,
+        errors.TopicAuthorizationFailedError,
+        errors.TransactionalIdAuthorizationFailedError,
+        errors.PolicyViolationError,
+    ),
+    Refused: (
+        *_NO_TRANSACTIONS,
+        ssl.SSLCertVerificationError,
+        errors.SaslAuthenticationFailedError,
+        errors.UnsupportedSaslMechanismError,
+        errors.InconsistentGroupProtocolError,
+        errors.InvalidRecordError,
+        errors.InvalidReplicationFactorError,
+        errors.InvalidSessionTimeoutError,
+        errors.InvalidTransactionTimeoutError,
+    ),
+}
 _ENDS = {"latest": -1, "earliest": -2}
 
 
@@ -86,7 +101,7 @@ class _Handle:
         try:
             self._client = kind(
                 bootstrap_servers=settings.bootstrap_servers.split(","),
-                client_id="streamnb",
+                client_id=own.pop("client_id", port.CLIENT_ID),
                 security_protocol=settings.security_protocol,
                 ssl_context=_tls(settings) if settings.tls else None,
                 sasl_mechanism=settings.sasl_mechanism,
@@ -107,13 +122,10 @@ class _Handle:
             raise self._error(cause or error) from None
 
     def _error(self, error: BaseException) -> BrokerError:
-        cause = f"Kafka at {self._settings.bootstrap_servers}: {str(error) or type(error).__name__}"
-        if isinstance(error, errors.MessageSizeTooLargeError | errors.RecordListTooLargeError):
-            return TooLarge(cause)
-        if isinstance(error, _NO_TRANSACTIONS) and self._settings.transactional:
-            return Refused(f"{cause}; {port.NO_TRANSACTIONS}")
-        refused = any(isinstance(each, _REFUSALS) for each in (error, *error.args))
-        return Refused(cause) if refused else BrokerError(cause)
+        error = next((cause for cause in error.args if isinstance(cause, Exception)), error)
+        kind = next((kind for kind, causes in _KINDS.items() if isinstance(error, causes)), BrokerError)
+        words = str(error) or type(error).__name__
+        return kind(port.explained(self._settings, words, isinstance(error, _NO_TRANSACTIONS)))
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -194,16 +206,21 @@ class Admin(_Handle):
             if error not in (errors.NoError, errors.UnknownMemberIdError):
                 raise self._error(error())
 
+    def members(self, group: str) -> list[Member]:
+        members = self._bounded(self._client.describe_groups, [group])[group]["members"]
+        return [Member(each["client_id"], each["client_host"].lstrip("/")) for each in members]
+
     def close(self) -> None:
         self._client.close()
 
 
 class Consumer(_Handle):
-    def __init__(self, settings: KafkaSettings, group: str) -> None:
+    def __init__(self, settings: KafkaSettings, group: str, client_id: str = port.CLIENT_ID) -> None:
         super().__init__(
             settings,
             KafkaConsumer,
             group_id=group,
+            client_id=client_id,
             partition_assignment_strategy=(CooperativeStickyAssignor,),
             session_timeout_ms=round(settings.session_timeout * 1000),
             heartbeat_interval_ms=round(settings.session_timeout * 1000 / 16),

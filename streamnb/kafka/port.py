@@ -8,10 +8,10 @@ from streamnb.errors import StreamnbError
 from streamnb.messages import Records
 from streamnb.settings.kafka import KafkaSettings
 
+CLIENT_ID = "streamnb"
+
 METADATA_AGE_MS = 5_000
 """How soon a client notices a new partition."""
-
-NO_TRANSACTIONS = 'for a broker with no transactions or idempotence, set kafka.delivery = "at_least_once"'
 
 Moment = Literal["earliest", "latest"] | float
 """A place in a log: one of its ends, or the first record at or after a time in epoch seconds."""
@@ -32,6 +32,12 @@ class Bounds(NamedTuple):
     end: int
 
 
+class Member(NamedTuple):
+    client_id: str
+    host: str
+    """As the broker sees it."""
+
+
 @dataclass(frozen=True)
 class Topic:
     name: str
@@ -46,6 +52,10 @@ class BrokerError(StreamnbError):
 
 class Refused(BrokerError):
     """The broker answered and said no: credentials, rights, or a feature that it lacks."""
+
+
+class Forbidden(Refused):
+    """A right that only the cluster's administrator can grant."""
 
 
 class TooLarge(BrokerError):
@@ -70,11 +80,19 @@ class OutOfRange(BrokerError):
         )
 
 
+def explained(settings: KafkaSettings, words: str, no_transactions: bool) -> str:
+    """A client's own words for an error, with the way out if the broker may have no transactions."""
+    cause = f"Kafka at {settings.bootstrap_servers}: {' '.join(words.split())}"
+    if no_transactions and settings.transactional:
+        return f'{cause}. Without transactions or idempotence, set kafka.delivery = "at_least_once"'
+    return cause
+
+
 @dataclass
 class Polled:
     runs: list[Records] = field(default_factory=list)
     adrift: set[Partition] = field(default_factory=set)
-    """Partitions with no committed offset, or one outside the log. They are not read until `seek`."""
+    """Partitions with no committed offset, or one outside the log. They are not read any further."""
     membership: object = None
     """What the broker checks a commit of these records against. None outside a group."""
 
@@ -100,15 +118,18 @@ class Admin(Protocol):
     def place(self, group: str, offsets: Mapping[Partition, int]) -> None:
         """Commit offsets for a group. Does nothing if it has members."""
 
+    def members(self, group: str) -> list[Member]: ...
+
     def close(self) -> None: ...
 
 
 class Consumer(Protocol):
     """Reads only committed records, and never commits or resets an offset by itself."""
 
-    def __init__(self, settings: KafkaSettings, group: str) -> None: ...
+    def __init__(self, settings: KafkaSettings, group: str, client_id: str = CLIENT_ID) -> None: ...
 
-    def assign(self, offsets: Mapping[Partition, int]) -> None: ...
+    def assign(self, offsets: Mapping[Partition, int]) -> None:
+        """Outside a group: read these partitions too, or from another offset."""
 
     def subscribe(self, topics: Sequence[str]) -> None: ...
 

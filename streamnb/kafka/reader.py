@@ -87,5 +87,4 @@ class Reader:
         if self._strict:
             raise gap
         log.warning("%s: reading from its start", gap)
-        self._consumer.seek(partition, bounds.start)
-        self.positions[partition.number] = bounds.start
+        self._assign({partition: bounds.start})

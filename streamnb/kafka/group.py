@@ -1,0 +1,148 @@
+"""One stay in the workers' consumer group: polling batches, and committing what came of them."""
+
+import uuid
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from streamnb.kafka.cluster import Cluster
+from streamnb.kafka.port import CLIENT_ID, Bounds, BrokerError, Partition, Producer
+from streamnb.kafka.watch import Watch
+from streamnb.messages import Records
+
+
+@dataclass
+class Batch:
+    runs: list[Records]
+    offsets: dict[Partition, int]
+    """What to commit: for each partition, the offset after the last one read."""
+    membership: object
+    adrift: bool
+    """Some partition is no longer being read: commit this batch, then `anchor`."""
+
+    def __len__(self) -> int:
+        return sum(map(len, self.runs))
+
+
+class Output(NamedTuple):
+    topic: str
+    values: Sequence[bytes]
+    keys: Sequence[bytes | None]
+
+
+class Gap(NamedTuple):
+    """A committed offset that is not in its log."""
+
+    partition: Partition
+    offset: int
+    bounds: Bounds
+
+
+def new_producer(cluster: Cluster, batch_bytes: int) -> Producer:
+    """Each has a transactional id of its own, so that workers need no stable names."""
+    transactional_id = f"{cluster.group}-{uuid.uuid4().hex}" if cluster.settings.transactional else None
+    return cluster.client.producer(cluster.settings, batch_bytes, transactional_id)
+
+
+class Group:
+    """A consumer and a producer, for one thread. After a failed commit, `rewind` or `abandon` it.
+
+    No rebalance callback is needed. A partition changes hands only with a new generation of the group, and
+    the broker refuses a transaction that carries an old one.
+    """
+
+    def __init__(
+        self, cluster: Cluster, topics: Sequence[str], batch_bytes: int, client_id: str = CLIENT_ID
+    ) -> None:
+        self._cluster, self._batch_bytes = cluster, batch_bytes
+        self._transactional = cluster.settings.transactional
+        self._watch = Watch(cluster, topics)
+        self._read: dict[Partition, int] = {}
+        with ExitStack() as opened:
+            self._consumer = cluster.client.consumer(cluster.settings, cluster.group, client_id)
+            opened.callback(self._consumer.close)
+            self._producer = new_producer(cluster, batch_bytes)
+            opened.callback(lambda: self._producer.close())
+            self._consumer.subscribe(topics)
+            self._closing = opened.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
+
+    def assignment(self) -> set[Partition]:
+        return self._consumer.assignment()
+
+    def poll(self, most: int, timeout: float) -> Batch:
+        polled = self._consumer.poll(most, timeout)
+        self._watch.check(busy=bool(polled.runs))
+        offsets = {Partition(run.topic, run.partition): run.offsets[-1] + 1 for run in polled.runs}
+        if not offsets:
+            # Transaction markers take offsets, which would stand as lag if only records were committed.
+            positions = self._consumer.positions().items()
+            offsets = {key: at for key, at in positions if at > self._read.get(key, at)}
+        self._read |= offsets
+        return Batch(polled.runs, offsets, polled.membership, bool(polled.adrift))
+
+    def commit(self, batch: Batch, outputs: Sequence[Output]) -> None:
+        """Publish the outputs and move past the batch: both or neither, if delivery is exactly once."""
+        producer = self._producer
+        if self._transactional:
+            producer.begin()
+        for output in outputs:
+            if output.values:
+                producer.send(*output)
+        producer.flush()
+        if self._transactional:
+            producer.send_offsets(batch.offsets, batch.membership)
+            producer.commit()
+        else:
+            self._consumer.commit(batch.offsets)
+
+    def rewind(self) -> None:
+        """Go back to the committed offsets, with a new producer.
+
+        Every rebalance fails the commits that it overtakes. Were those workers to leave and join again,
+        each would set off the next rebalance, so the consumer stays.
+        """
+        if self._transactional:
+            self._producer.abort()
+        # kafka-python would send the aborted transaction's offsets along with the next one.
+        spent, self._producer = self._producer, new_producer(self._cluster, self._batch_bytes)
+        spent.close()
+        read = {key: at for key, at in self._read.items() if key in self.assignment()}
+        committed = self._consumer.committed(read) if read else {}
+        for partition, offset in read.items():
+            if partition not in committed:
+                raise BrokerError(f"the group no longer has an offset for {partition}")
+            if committed[partition] != offset:
+                self._consumer.seek(partition, committed[partition])
+        self._read.clear()
+
+    def abandon(self) -> None:
+        """Before closing after a failed commit: an open transaction would hold back every reader."""
+        if self._transactional:
+            with suppress(BrokerError):
+                self._producer.abort()
+
+    def anchor(self) -> list[Gap]:
+        """Commit the log's start where there is no offset, or one outside the log. Then close the group."""
+        self._watch.check_now()
+        partitions = self.assignment()
+        if not partitions:
+            return []
+        committed, bounds = self._consumer.committed(partitions), self._cluster.bounds(partitions)
+        starts = {
+            partition: start
+            for partition, (start, end) in bounds.items()
+            if not start <= committed.get(partition, -1) <= end
+        }
+        if starts:
+            self._consumer.commit(starts)
+        gaps = (
+            Gap(partition, committed.get(partition, 0), bounds[partition]) for partition in sorted(starts)
+        )
+        return [gap for gap in gaps if gap.offset != gap.bounds.start]

@@ -1,0 +1,1 @@
+"""The worker: it follows the labels, scores in a consumer group, and writes snapshots."""

@@ -1,0 +1,58 @@
+"""How far behind the worker is, measured away from the scoring thread."""
+
+import threading
+import time
+from typing import Any
+
+from streamnb.kafka import BrokerError, Partition
+from streamnb.worker.replica import Replica
+from streamnb.worker.scoring import Scorer
+
+_INTERVAL_SECONDS = 2.0
+
+
+class LagMeter:
+    def __init__(self, labelled: str, replica: Replica, scorer: Scorer) -> None:
+        self.kafka_up = False
+        self.lags: list[dict[str, Any]] = []
+        self._labels, self._replica, self._scorer = Partition(labelled, 0), replica, scorer
+        self._level_at: dict[Partition, float] = {}
+        self._behind_since: dict[Partition, float] = {}
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            try:
+                self._measure()
+                self.kafka_up = True
+            except BrokerError:
+                # The follower and the scorer report the cause.
+                self.kafka_up = False
+            stop.wait(_INTERVAL_SECONDS)
+
+    def _measure(self) -> None:
+        cluster, now = self._replica.cluster, time.time()
+        own = sorted(self._scorer.partitions - {self._labels})
+        ends = cluster.offsets([self._labels, *own], "latest")
+        committed = cluster.committed(own) if own else {}
+        self._replica.end = ends[self._labels]
+        behind = {partition: max(0, ends[partition] - committed.get(partition, 0)) for partition in own}
+        self._level_at |= {partition: now for partition, records in behind.items() if not records}
+        self._behind_since = {
+            key: self._behind_since.get(key, now) for key, records in behind.items() if records
+        }
+        self.lags = [
+            {
+                "topic": key.topic,
+                "partition": key.number,
+                "records": records,
+                "seconds": self._seconds(key, now),
+            }
+            for key, records in behind.items()
+        ]
+
+    def _seconds(self, partition: Partition, now: float) -> float:
+        """The oldest waiting record is younger than the last one committed, and than the last lag of 0."""
+        known = [
+            times[partition] for times in (self._level_at, self._scorer.read_up_to) if partition in times
+        ]
+        return max(0.0, now - (max(known) if known else self._behind_since[partition]))

@@ -1,0 +1,179 @@
+"""The scoring loop: poll, score, commit."""
+
+import logging
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+
+from streamnb.kafka import BrokerError, Cluster, Partition, Refused, TooLarge
+from streamnb.kafka.group import Batch, Gap, Group
+from streamnb.kafka.publisher import FRAMING_BYTES
+from streamnb.pipeline import Pipeline
+from streamnb.settings import Settings
+from streamnb.worker.metrics import Metrics
+from streamnb.worker.outcome import Outcome, work_on
+from streamnb.worker.retrying import Retrying
+
+log = logging.getLogger(__name__)
+
+_WORK_SECONDS = 0.1
+"""The CPU time that a batch is sized to take."""
+_FIRST_BATCH, _LARGEST_BATCH = 2_000, 50_000
+_POLL_SECONDS = 0.2
+_REWINDS = 5
+"""Failed commits in a row after which the consumer is replaced too."""
+_SMALLEST_BYTES = 2_000
+
+Work = Callable[[Batch], Outcome]
+
+
+class Scorer:
+    def __init__(
+        self, settings: Settings, cluster: Cluster, metrics: Metrics, on_polled: Callable[[], None]
+    ) -> None:
+        self.retrying = Retrying("scoring")
+        self.partitions: set[Partition] = set()
+        self.has_backlog = False
+        self.read_up_to: dict[Partition, float] = {}
+        """The timestamp of the last record committed from each partition."""
+        self.turned_at: float | None = None
+        """When the loop last came round, by the monotonic clock."""
+        self._topics, self._cluster, self._metrics = settings.topic_names, cluster, metrics
+        topics = self._topics
+        guesses = any(settings.task(name).model.self_training for name in settings.task_names)
+        self._written = [topics.predictions, topics.dead_letter, *([topics.labelled] if guesses else [])]
+        # The labelled topic is read here only so that each malformed label is dead-lettered once.
+        self._read = [*topics.unlabelled, topics.labelled]
+        self._most = _FIRST_BATCH
+        self._on_polled = on_polled
+        self._ceiling = sys.maxsize
+
+    def place(self) -> None:
+        """Give a new group its offsets at once, so that `kafka.start` means this moment whatever follows."""
+        cluster, start = self._cluster, self._cluster.settings.start
+        if not cluster.committed(cluster.partitions(self._read)):
+            offsets = cluster.offsets(cluster.partitions(self._topics.unlabelled), start)
+            cluster.place(offsets | cluster.offsets(cluster.partitions([self._topics.labelled]), "earliest"))
+            log.info("A new group: it starts at %s", start, extra={"event": "new_group"})
+
+    def run(self, pipeline: Pipeline, client_id: str, stop: threading.Event) -> None:
+        def serve() -> None:
+            """One stay in the group. It ends at `stop`, with an error, or to take up new offsets."""
+            self.turned_at = time.monotonic()
+            self._cluster.topics(self._written)
+            batch_bytes = min(self._ceiling, *map(self._cluster.batch_bytes, self._written))
+            work = partial(
+                work_on, pipeline=pipeline, topics=self._topics, max_bytes=batch_bytes - FRAMING_BYTES
+            )
+            try:
+                with Group(self._cluster, self._read, batch_bytes, client_id) as group:
+                    self._score(group, work, stop)
+            except TooLarge:
+                self._shrink(batch_bytes)
+                raise
+            finally:
+                self.partitions, self.has_backlog = set(), False
+
+        while not stop.is_set():
+            self.retrying.run(serve, stop)
+
+    def _score(self, group: Group, work: Work, stop: threading.Event) -> None:
+        failures = 0
+        while not stop.is_set():
+            with ThreadPoolExecutor(1, "score") as helper:
+                for batch, outcome in self._outcomes(group, work, helper, stop):
+                    if not self._commit(group, batch, outcome, last_try=failures >= _REWINDS):
+                        failures += 1
+                        break
+                    failures = 0
+                    if batch.adrift:
+                        return self._report(group.anchor())
+
+    def _outcomes(
+        self, group: Group, work: Work, helper: ThreadPoolExecutor, stop: threading.Event
+    ) -> Iterator[tuple[Batch, Outcome]]:
+        """Scored batches, in order.
+
+        With a backlog, the helper scores the next batch while the caller commits this one. Without one,
+        reading ahead would only make records wait for a second commit.
+        """
+        ahead: tuple[Batch, Future[Outcome]] | None = None
+        while not stop.is_set():
+            batch = ahead[0] if ahead else self._poll(group, _POLL_SECONDS)
+            outcome, ahead = ahead[1].result() if ahead else work(batch), None
+            if self.has_backlog and not batch.adrift:
+                following = self._poll(group, 0)
+                ahead = following, helper.submit(work, following)
+            if batch.offsets or batch.adrift:
+                yield batch, outcome
+
+    def _poll(self, group: Group, timeout: float) -> Batch:
+        batch = group.poll(self._most, timeout)
+        self.turned_at, self.has_backlog = time.monotonic(), len(batch) >= self._most // 2 + 1
+        self._on_polled()
+        if (partitions := group.assignment()) != self.partitions:
+            names = sorted(map(str, partitions))
+            log.info("Serving %d partitions", len(names), extra={"event": "assigned", "partitions": names})
+            self.partitions = partitions
+        if not batch.offsets:
+            self.retrying.worked()
+        return batch
+
+    def _commit(self, group: Group, batch: Batch, outcome: Outcome, *, last_try: bool) -> bool:
+        """False if the commit failed and the group is back at its committed offsets."""
+        if not batch.offsets:
+            return True
+        began, before = time.monotonic(), time.thread_time()
+        try:
+            group.commit(batch, outcome.outputs)
+        except BrokerError as error:
+            self._metrics.commits.labels("failed").inc()
+            log.warning(
+                "A commit failed, so its input is read again: %s", error, extra={"event": "commit_failed"}
+            )
+            if last_try or isinstance(error, Refused | TooLarge):
+                group.abandon()
+                raise
+            group.rewind()
+            return False
+        self._resize(len(batch), outcome.seconds + time.thread_time() - before)
+        self.retrying.worked()
+        self._metrics.committed(batch, outcome, time.monotonic() - began)
+        self.read_up_to |= {
+            Partition(run.topic, run.partition): run.times[-1] for run in batch.runs if run.times
+        }
+        outcome.log()
+        return True
+
+    def _resize(self, records: int, seconds: float) -> None:
+        """By CPU time: waiting for a distant broker is a reason for larger batches, not smaller."""
+        if records and (records >= self._most or seconds > _WORK_SECONDS):
+            fitting = records * _WORK_SECONDS / max(seconds, 1e-4)
+            self._most = round(min(max(fitting, self._most / 4, 1), self._most * 4, _LARGEST_BATCH))
+
+    def _shrink(self, batch_bytes: int) -> None:
+        """The broker takes less than it said, or did not say: cut outputs down further."""
+        if batch_bytes < 2 * _SMALLEST_BYTES:
+            raise Refused(f"Kafka refuses even outputs of {batch_bytes} bytes")
+        self._ceiling = batch_bytes // 2
+
+    def _report(self, gaps: list[Gap]) -> None:
+        for partition, offset, (start, end) in gaps:
+            where = {
+                "topic": partition.topic,
+                "partition": partition.number,
+                "offset": offset,
+                "log_start": start,
+            }
+            if offset < start:
+                self._metrics.expired.labels(partition.topic).inc(start - offset)
+                message = f"Offsets {offset} to {start - 1} of {partition} expired unread"
+                log.error("%s: going on from %d", message, start, extra={"event": "input_expired", **where})
+            else:
+                message = f"{partition} ends at {end}, before the committed offset {offset}"
+                log.error(
+                    "%s: reading it again from %d", message, start, extra={"event": "input_replaced", **where}
+                )
