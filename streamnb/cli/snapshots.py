@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamnb.cli.common import Config, read_settings, say
+from streamnb.cli.learn import FILES
 from streamnb.errors import SettingsError, SnapshotError, StreamnbError
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ def _require_same_topic(snapshot: "Snapshot", file: Path, settings: "Settings") 
     from streamnb.kafka import Cluster
 
     seed = "to seed a model, send its labels with `streamnb send --labelled`"
-    if snapshot.topic_id is None and snapshot.offset == 0:
+    if snapshot.topic_id == FILES or snapshot.offset == 0:
         raise SnapshotError(f"{file} is a model file and not a worker's snapshot: {seed}")
     with Cluster(settings) as cluster:
         topic = cluster.topic(settings.topic_names.labelled)

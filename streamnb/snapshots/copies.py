@@ -68,7 +68,7 @@ class Snapshots:
 
     def check(self, data: bytes) -> archive.Snapshot:
         """What the bytes hold, if it is whole and was made with these settings."""
-        snapshot = archive.loads(data, self._settings.limits)
+        snapshot = archive.loads(data)
         archive.require_shape(snapshot, self._settings)
         if snapshot.settings.state_key() != self._settings.state_key():
             raise SnapshotError("the snapshot was made with other fields, classes or limits than are set now")

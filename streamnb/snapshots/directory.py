@@ -56,7 +56,7 @@ class DirectoryStore:
 
     def _remove_abandoned(self) -> None:
         """A writer that is killed leaves its temporary file."""
-        for path in self._folder.glob("*.snb?*"):
+        for path in self._folder.glob(".*.snb.*.tmp"):
             with suppress(FileNotFoundError):
                 if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
                     path.unlink()

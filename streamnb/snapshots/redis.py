@@ -22,7 +22,7 @@ CHUNK = 1 << 20
 """Small enough that one chunk neither stalls the server nor outlasts a time-out."""
 
 _ABANDONED_SECONDS = 600
-_LINE = re.compile(rb"(\d+-[0-9a-f]+) (\d+) (\d+) (\d+\.\d+) ([!-~]*)\.")
+_LINE = re.compile(rb"(\d+-[0-9a-f]+) (\d{1,19}) (\d{1,19}) (\d{1,11}\.\d+) ([!-~]*)\.")
 
 # Both scripts share this. `keep` deletes before it writes, which a full Redis allows.
 _PRELUDE = f"""
@@ -31,7 +31,9 @@ if redis.call('TYPE', key).ok ~= 'hash' then redis.call('DEL', key) end
 local function parse(lines)
   local entries = {{}}
   for line, id, offset, topic in lines:gmatch('((%d+%-%x+) (%d+) %d+ %d+%.%d+ ([!-~]*)%.)') do
-    entries[#entries + 1] = {{line = line, id = id, offset = tonumber(offset), topic = topic}}
+    if #offset <= 19 then
+      entries[#entries + 1] = {{line = line, id = id, offset = tonumber(offset), topic = topic}}
+    end
   end
   return entries
 end
