@@ -1,0 +1,1 @@
+"""The web page for reviewing messages, watching the stream and trying a text."""
