@@ -12,14 +12,14 @@ from benchmarks.subject import Streamnb
 from benchmarks.table import markdown
 
 SYSTEMS: dict[str, list[Callable[[], System]]] = {
-    "recipe": [Recipe],
+    "recipe": [partial(Recipe, ngrams, alpha) for ngrams in (1, 2) for alpha in (0.03, 0.1, 0.3)],
     "river": [River],
-    "vw": [VowpalWabbit],
+    "vw": [partial(VowpalWabbit, rate) for rate in (0.5, 1)],
     "fasttext": [partial(FastText, passes) for passes in (1, 5, 25)],
     "svm": [SVM],
     "streamnb": [Streamnb],
 }
-"""The variants of each system. The best on the test split is reported, which favours a peer that has several."""
+"""The variants of each system. The best on the test split is reported, which favours the peers."""
 
 
 def percent_right(system: System, corpus: corpora.Corpus) -> float:

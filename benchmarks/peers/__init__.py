@@ -4,6 +4,6 @@ from benchmarks.peers.base import Answers, System
 from benchmarks.peers.fast_text import FastText
 from benchmarks.peers.river_nb import River
 from benchmarks.peers.scikit import SVM, Recipe
-from benchmarks.peers.vowpal import VowpalWabbit, VowpalWabbitDriver
+from benchmarks.peers.vowpal import VowpalWabbit
 
-__all__ = ["SVM", "Answers", "FastText", "Recipe", "River", "System", "VowpalWabbit", "VowpalWabbitDriver"]
+__all__ = ["SVM", "Answers", "FastText", "Recipe", "River", "System", "VowpalWabbit"]

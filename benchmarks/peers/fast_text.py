@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import quote
 
 import fasttext
 import numpy as np
 
 from benchmarks.peers.base import Answers, System
-from benchmarks.peers.units import all_spaced, spaced
-
-_PREFIX = "__label__"
+from benchmarks.units import all_spaced, spaced
 
 
 class FastText(System):
@@ -22,8 +21,8 @@ class FastText(System):
         self.passes = passes
 
     def learn(self, texts: Sequence[str], labels: Sequence[str]) -> None:
-        # A fastText label cannot hold a space, so classes are numbered.
-        tags = {label: f"{_PREFIX}{number}" for number, label in enumerate(sorted(set(labels)))}
+        # A fastText label cannot hold a space.
+        tags = {label: f"__label__{quote(label)}" for label in set(labels)}
         self.classes = {tag: label for label, tag in tags.items()}
         lines = [f"{tags[label]} {text}\n" for label, text in zip(labels, all_spaced(texts), strict=True)]
         with TemporaryDirectory() as folder:

@@ -16,7 +16,7 @@ class River(System):
 
     def learn(self, texts: Sequence[str], labels: Sequence[str]) -> None:
         self.words = feature_extraction.BagOfWords(tokenizer=rjieba.cut, strip_accents=False)
-        self.model = naive_bayes.MultinomialNB(alpha=1)
+        self.model = naive_bayes.MultinomialNB(alpha=0.3)
         self.model.learn_many(self.words.transform_many(pd.Series(texts)), pd.Series(labels))
 
     def predict(self, texts: Sequence[str]) -> Answers:

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from benchmarks.peers.base import Answers, System
-from benchmarks.peers.units import all_spaced
+from benchmarks.units import all_spaced
 
 
 class Recipe(System):
@@ -19,9 +19,12 @@ class Recipe(System):
 
     name = "jieba + TF-IDF + MultinomialNB"
 
+    def __init__(self, ngrams: int = 1, alpha: float = 0.1) -> None:
+        self.ngrams, self.alpha = ngrams, alpha
+
     def learn(self, texts: Sequence[str], labels: Sequence[str]) -> None:
-        words = TfidfVectorizer(tokenizer=rjieba.cut, token_pattern=None)
-        self.model = make_pipeline(words, MultinomialNB(alpha=0.1)).fit(texts, labels)
+        words = TfidfVectorizer(tokenizer=rjieba.cut, token_pattern=None, ngram_range=(1, self.ngrams))
+        self.model = make_pipeline(words, MultinomialNB(alpha=self.alpha)).fit(texts, labels)
 
     def predict(self, texts: Sequence[str]) -> Answers:
         probabilities = self.model.predict_proba(texts)
