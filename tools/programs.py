@@ -25,6 +25,7 @@ PACKAGES = {
     "promtool": ("prometheus", None),
     "docker-compose": ("docker-compose", "docker-compose"),
     "git": ("git", "git"),
+    "kubectl": ("kubernetes-client", "kubernetes-client"),
 }
 
 
