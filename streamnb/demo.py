@@ -13,24 +13,23 @@ Message = dict[str, Any]
 
 NEW_CLASS = "健康"
 _HELD_BACK = 240
-_FIRST_LABELS = 100
+_FIRST_LABELS = 60
 _ROUNDS = 2
 
 
 class Measure(NamedTuple):
-    """On the headlines that are never learned."""
+    """On the headlines that are never learned, of the classes that have appeared."""
 
     step: str
     labels: int
+    measured: int
     accuracy: float
     coverage: float
     precision: float | None
 
     def row(self) -> str:
         precision = "-" if self.precision is None else f"{self.precision:.1%}"
-        return (
-            f"   {self.step:<16}{self.labels:>7}{self.accuracy:>10.1%}{self.coverage:>10.1%}{precision:>11}"
-        )
+        return f"   {self.step:<16}{self.labels:>7}{self.measured:>10}{self.accuracy:>10.1%}{self.coverage:>10.1%}{precision:>11}"
 
 
 class Demo:
@@ -104,9 +103,9 @@ class Demo:
     def _sum_up(self) -> Iterator[str]:
         target = self.pipeline.settings.decisions.precision
         yield f"Coverage is the share accepted unchecked. Their precision should be {target:.0%} or more."
-        yield f"   {'after':<16}{'labels':>7}{'accuracy':>10}{'coverage':>10}{'precision':>11}"
+        yield f"   {'after':<16}{'labels':>7}{'measured':>10}{'accuracy':>10}{'coverage':>10}{'precision':>11}"
         yield from (measure.row() for measure in self.measures)
-        yield f"   {NEW_CLASS} headlines count in every row, so they are all wrong until the last."
+        yield f"   The {NEW_CLASS} headlines join the measured ones in the last row."
         yield "\nNext: streamnb demo --console, or streamnb evaluate YOUR_FILE.csv"
 
     def _label(self, messages: Sequence[Message]) -> None:
@@ -121,8 +120,9 @@ class Demo:
 
     def _measure(self, step: str) -> None:
         model = self.pipeline.classifiers[""]
-        result = model.predict([message["text"] for message in self.held_back])
-        truth = [self._truth[message["id"]] for message in self.held_back]
+        measured = [message for message in self.held_back if self._truth[message["id"]] in model.classes]
+        result = model.predict([message["text"] for message in measured])
+        truth = [self._truth[message["id"]] for message in measured]
         right = [label == own for label, own in zip(result.labels, truth, strict=True)]
         accepted = [
             hit for hit, decision in zip(right, result.decisions, strict=True) if decision == "accept"
@@ -130,7 +130,9 @@ class Demo:
         precision = sum(accepted) / len(accepted) if accepted else None
         labels = sum(model.label_counts.values())
         self.measures.append(
-            Measure(step, labels, sum(right) / len(right), len(accepted) / len(right), precision)
+            Measure(
+                step, labels, len(measured), sum(right) / len(right), len(accepted) / len(right), precision
+            )
         )
 
 

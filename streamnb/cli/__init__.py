@@ -10,6 +10,7 @@ import typer
 from streamnb.cli import (
     console,
     demo,
+    evaluate,
     labels,
     learn,
     predict,
@@ -20,6 +21,7 @@ from streamnb.cli import (
     snapshots,
     status,
     tail,
+    tune,
 )
 from streamnb.cli.common import Config, say
 from streamnb.errors import SettingsError, StreamnbError
@@ -56,6 +58,8 @@ def _root(
 app.command()(demo.demo)
 app.command()(learn.learn)
 app.command()(predict.predict)
+app.command()(evaluate.evaluate)
+app.command()(tune.tune)
 app.command()(setup.setup)
 app.command()(run.run)
 app.command()(send.send)

@@ -138,7 +138,7 @@ class LabelReader:
         return replace(outer, rows=rows)
 
     def _times(self, table: Table, records: Records, said: Said, returned: list[int]) -> list[float | None]:
-        """Only forgetting falls back on the broker's time, which would make a model differ from its file's."""
+        """Only forgetting falls back on the broker's time, which a file of the same labels lacks."""
         times = _read(table, self._fields.time, _as_time, returned)
         for task in self._forgetting:
             for row, name in enumerate(said.names[task]):

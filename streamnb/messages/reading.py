@@ -64,7 +64,7 @@ class MessageReader:
         """Every row of the table, with faults noted in it."""
         texts = self._texts(table)
         ids = given = table.column(self._fields.id)
-        if not holds_only(given, str | None) or "" in given:
+        if not holds_only(given, str | None) or (not all(given) and "" in given):
             ids = table.convert(self._fields.id, given, as_id)
         # A prediction does not depend on the time, so an odd spelling of it is no reason to withhold one.
         if not holds_only(times := table.column(self._fields.time), str | int | float | None):
@@ -86,7 +86,7 @@ class MessageReader:
                 if own.count(None) == len(own):
                     table.refuse(row, Cause.MISSING_FIELD, f"{' or '.join(paths)}: missing")
                 texts.append("\n".join(filter(None, own)))
-        if max(map(len, texts), default=0) > limit:
+        if table.longest > limit:
             for row, text in enumerate(texts):
                 if len(text) > limit:
                     detail = f"{len(text)} characters, over limits.text_length = {limit}"

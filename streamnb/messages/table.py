@@ -45,6 +45,8 @@ class Table:
     faults: dict[int, Unusable]
     """The first fault of each row that has one."""
     getters: dict[str, Callable[[Any], Any]]
+    longest: int
+    """The bytes of the largest record."""
 
     def column(self, path: str) -> list[Any]:
         """The values at a key, or else at a dotted path; None where there is none."""
@@ -107,8 +109,13 @@ class Parser:
         self._max_bytes, self._max_depth = max_bytes, max_depth
 
     def parse(self, values: Sequence[bytes | None]) -> Table:
-        table = Table([value or b"" for value in values], [], {}, self._getters)
-        for row in self._suspects(table.values):
+        given: list[Any] = list(values)
+        try:
+            joined = b"\n".join(given)
+        except TypeError:
+            return self.parse([value or b"" for value in values])
+        table = Table(given, [], {}, self._getters, max(map(len, given), default=0))
+        for row in self._suspects(given, joined, table.longest):
             try:
                 self._screen(table.values[row])
             except Unusable as fault:
@@ -123,10 +130,8 @@ class Parser:
                 table.rows.append(self._second_try(table, len(table.rows)))
         return table
 
-    def _suspects(self, values: list[bytes]) -> Iterable[int]:
+    def _suspects(self, values: list[bytes], joined: bytes, longest: int) -> Iterable[int]:
         """The rows that `_screen` might refuse. Most batches are cleared as a whole."""
-        joined = b"\n".join(values)
-        longest = max(map(len, values), default=0)
         try:
             joined.decode()
         except UnicodeDecodeError:
@@ -135,13 +140,15 @@ class Parser:
             return range(len(values))
         if longest <= self._max_depth:
             return ()
-        opening = np.flatnonzero(np.frombuffer(joined, np.uint8) | 0x20 == ord("{"))
+        # "[" and "{" differ in one bit.
+        brackets = np.frombuffer(joined, np.uint8) | 0x20 == ord("{")
+        opening = brackets.nonzero()[0]
         # Nesting past the limit needs more brackets than the limit within one record's length.
         if not (opening[self._max_depth :] - opening[: -self._max_depth] < longest).any():
             return ()
         ends = np.cumsum(np.fromiter(map(len, values), np.int64, len(values)) + 1)
-        brackets = np.diff(np.searchsorted(opening, ends), prepend=0)
-        return map(int, np.flatnonzero(brackets > self._max_depth))
+        counts = np.diff(np.searchsorted(opening, ends), prepend=0)
+        return map(int, np.flatnonzero(counts > self._max_depth))
 
     def _screen(self, value: bytes) -> None:
         """Refuse what the decoder would pass over in an unknown field, or spend too much on."""

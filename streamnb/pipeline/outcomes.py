@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from io import BytesIO
 
 import numpy as np
 
@@ -47,7 +48,8 @@ class Scored:
 
     @cached_property
     def values(self) -> list[bytes]:
-        return self.lines.split(b"\n")[:-1]
+        # Reading lines searches with memchr, which `split` does not.
+        return list(map(bytes.rstrip, BytesIO(self.lines)))
 
     @cached_property
     def counts(self) -> dict[tuple[str, str, str], int]:

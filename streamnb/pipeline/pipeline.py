@@ -196,10 +196,11 @@ class Pipeline:
 
     def _explain(self, messages: Messages, results: dict[str, Result], notes: Notes) -> None:
         for number, (task, result) in enumerate(results.items()):
+            explain = self.classifiers[task].explain_as_served
             for row, label in enumerate(result.labels):
                 if label is not None:
                     fields = {path: column[row] for path, column in (messages.fields or {}).items()}
-                    explanation = self.classifiers[task].explain(messages.texts[row], label, fields or None)
+                    explanation = explain(messages.texts[row], label, fields or None)
                     notes.setdefault((row, number), {})["explanation"] = explanation.as_dict()
 
     def _guesses(self, messages: Messages, results: dict[str, Result]) -> Iterator[bytes]:
