@@ -1,0 +1,1 @@
+"""Whether accepted predictions meet their targets, and how well drift is caught."""
