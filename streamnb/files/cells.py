@@ -61,6 +61,14 @@ def as_name(cell: Cell) -> str:
     return as_text(cell).strip()
 
 
+_ERRORS = frozenset(("#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"))
+
+
+def as_label(cell: Cell) -> str | None:
+    """What a failed look-up leaves in a cell is a missing label, not a class."""
+    return None if (name := as_name(cell)) in _ERRORS else name
+
+
 _NUMBER = re.compile(r"(?P<digits>[-+]?[\d.](?:[\d.,\s]*\d)?(?:[eE][-+]?\d+)?)\s*(?P<unit>[万萬亿億%]?)\+?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _SPACED = re.compile(r"\s(?=\d{3}(?!\d))")

@@ -11,6 +11,7 @@ from streamnb.errors import InputError, SettingsError
 from streamnb.files.cells import (
     Cell,
     Row,
+    as_label,
     as_name,
     as_number,
     as_text,
@@ -83,12 +84,12 @@ class Wanted:
             Part(
                 ("labels", task),
                 (named[task],) if task in named else (task, f"labels.{task}"),
-                as_name,
+                as_label,
                 f"--label-column {task}=COLUMN",
                 required=task in named,
             )
             for task in settings.tasks
-        ] or [_field(fields.label, named.get(PLAIN_TASK), as_name, "--label-column")]
+        ] or [_field(fields.label, named.get(PLAIN_TASK), as_label, "--label-column")]
         self.retract = _field("retract", None, as_truth)
         time = partial(as_time, order=options.date_order, strict=labelled)
         others = [

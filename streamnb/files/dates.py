@@ -27,6 +27,8 @@ def as_time(cell: Cell, order: DateOrder | None, strict: bool) -> Cell:
     """
     if isinstance(cell, date):
         return cell.isoformat()
+    if isinstance(cell, str) and _is_understood(cell):
+        return cell
     text = unicodedata.normalize("NFKC", as_text(cell)).strip()
     number = as_number(text)
     if isinstance(number, float) and int(number) in _EXCEL_DAYS:

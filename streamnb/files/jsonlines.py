@@ -1,12 +1,15 @@
 """JSON Lines and plain text as batches of messages, a line each."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 
 from streamnb.files.batch import Batch, records
 from streamnb.files.columns import Wanted, put
+
+Convert = Callable[[list[bytes], Sequence[int]], list[bytes]]
+"""From lines and their numbers to messages."""
 
 
 def as_object(line: bytes) -> dict[str, Any] | None:
@@ -16,22 +19,18 @@ def as_object(line: bytes) -> dict[str, Any] | None:
         return None
 
 
-def line_batches(
-    name: str, runs: Iterator[list[bytes]], convert: Callable[[bytes, int], bytes] | None = None
-) -> Iterator[Batch]:
-    """Without `convert` no line is looked into, which is what keeps JSON Lines at the speed of the disk."""
+def line_batches(name: str, runs: Iterator[bytes], convert: Convert | None = None) -> Iterator[Batch]:
+    """Without `convert` no line is looked into, which keeps JSON Lines near the speed of the disk."""
     first = 1
-    for lines in runs:
-        numbers: range | list[int] = range(first, first + len(lines))
+    for run in runs:
+        lines = run.splitlines() if b"\r" in run else run.removesuffix(b"\n").split(b"\n")
+        numbers: Sequence[int] = range(first, first + len(lines))
         first += len(lines)
-        values = list(map(bytes.rstrip, lines))
-        if not all(values):
-            numbers = [number for number, value in zip(numbers, values, strict=True) if value]
-            values = list(filter(None, values))
-        if convert:
-            values = list(map(convert, values, numbers))
-        if values:
-            yield Batch(records(name, values, numbers))
+        if not all(lines) or any(map(bytes.isspace, lines)):
+            numbers = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
+            lines = list(filter(bytes.strip, lines))
+        if lines:
+            yield Batch(records(name, convert(lines, numbers) if convert else lines, numbers))
 
 
 def renamed(wanted: Wanted, line: bytes) -> bytes:
@@ -57,10 +56,19 @@ def _reach(message: Any, name: str) -> Any:
     return message
 
 
-def text_message(wanted: Wanted, line: str) -> bytes:
-    """A line of plain text. A labelled one has its label as fastText does: `__label__财经 text`."""
+def text_messages(wanted: Wanted, lines: list[str]) -> list[bytes]:
+    """Lines of plain text. A labelled one has its label as fastText does: `__label__财经 text`."""
+    if wanted.labelled:
+        return [_labelled(wanted, line) for line in lines]
+    path = wanted.texts[0].path
+    before, after = b"".join(b"{%s:" % msgspec.json.encode(key) for key in path), b"}" * len(path)
+    strings = msgspec.json.Encoder().encode_lines(lines)[:-1]
+    return (before + strings.replace(b"\n", after + b"\n" + before) + after).split(b"\n")
+
+
+def _labelled(wanted: Wanted, line: str) -> bytes:
     message: dict[str, Any] = {}
-    if wanted.labelled and line.startswith("__label__"):
+    if line.startswith("__label__"):
         label, line = [*line.split(None, 1), ""][:2]
         put(message, wanted.labels[0].path, label.removeprefix("__label__"))
     put(message, wanted.texts[0].path, line)

@@ -123,6 +123,10 @@ def _answer(prediction: bytes) -> dict[str, Cell]:
 
 
 def _shown(value: Any) -> Cell:
+    """Flags as a list of names, and an explanation as its weightiest pieces."""
     if isinstance(value, list):
         return ", ".join(map(as_text, value))
+    if isinstance(value, dict):
+        pieces = sorted(value["pieces"], key=lambda piece: -abs(piece["weight"]))[:10]
+        return "; ".join(f"{piece['text']} {piece['weight']:+.2f}" for piece in pieces)
     return value

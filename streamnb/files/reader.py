@@ -1,7 +1,7 @@
 """Any file that streamnb takes, as a stream of batches of messages."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -49,29 +49,35 @@ class _Reader:
             )
         if self.format == "xlsx" or self.source.starts_with(b"PK\x03\x04"):
             return self._workbook()
-        runs = self.source.lines(self.options.encoding, self.longest)
-        first = next(runs, [])
-        head, runs = first[: tables.HEAD], chain([first], runs)
-        if not any(map(bytes.strip, first)) and self.source.size == self.source.position:
+        runs = self.source.runs(self.options.encoding, self.longest)
+        first = next(runs, b"")
+        head, runs = first.splitlines(keepends=True)[: tables.HEAD], chain([first], runs)
+        if not first.strip() and self.source.size == self.source.position:
             return iter(())
         if self.format == "jsonl" or (self.format is None and any(map(jsonlines.as_object, head))):
             return self._json_lines(head, runs)
-        lines = list(self._decoded(head))
-        if self.format in ("csv", "tsv") or (self.format is None and self._is_table(lines)):
-            return self._delimited(self._decoded(chain.from_iterable(runs)))
-        return self._plain_text(runs)
+        if self.format in ("csv", "tsv") or (
+            self.format is None and self._is_table(list(self._decoded(head)))
+        ):
+            return self._delimited(
+                self._decoded(line for run in runs for line in run.splitlines(keepends=True))
+            )
+        return jsonlines.line_batches(self.name, runs, self._text_messages)
 
     def _decode(self, line: bytes, number: int) -> str:
         try:
-            # A line that was cut for its length may end inside a character; it is refused for that length.
-            return line.decode(errors="replace" if len(line) > self.longest else "strict")
+            return line.decode()
         except UnicodeDecodeError:
+            # A line that was cut for its length may end inside a character; it is refused for that length.
+            if len(line) > self.longest:
+                return line.decode(errors="replace")
             self.source.refuse_encoding(self.options.encoding, number)
 
     def _decoded(self, lines: Iterable[bytes]) -> Iterator[str]:
         return (self._decode(line, number) for number, line in enumerate(lines, 1))
 
-    def _json_lines(self, head: list[bytes], runs: Iterator[list[bytes]]) -> Iterator[Batch]:
+    def _json_lines(self, head: list[bytes], runs: Iterator[bytes]) -> Iterator[Batch]:
+        # A few lines that are not UTF-8 are bad rows; when no line of Chinese is, the file is to blame.
         objects = [line for line in head if jsonlines.as_object(line)]
         if all(map(bytes.isascii, objects)) and sum(not line.isascii() for line in head) * 2 > len(objects):
             list(self._decoded(head))
@@ -79,9 +85,7 @@ class _Reader:
             raise InputError(
                 f"{self.name} is one JSON document: write one object a line, as `jq -c '.[]'` does"
             )
-        if not self.options.renames:
-            return jsonlines.line_batches(self.name, runs)
-        return jsonlines.line_batches(self.name, runs, lambda line, _: jsonlines.renamed(self.wanted, line))
+        return jsonlines.line_batches(self.name, runs, self._renamed if self.options.renames else None)
 
     def _is_table(self, head: list[str]) -> bool:
         """Whether a file that is named as no format has columns."""
@@ -92,11 +96,11 @@ class _Reader:
             return not any(line.startswith("__label__") for line in head)
         return tables.find_delimiter(head[:1], "\t", self.wanted, self.longest) is not None
 
-    def _plain_text(self, runs: Iterator[list[bytes]]) -> Iterator[Batch]:
-        def message(line: bytes, number: int) -> bytes:
-            return jsonlines.text_message(self.wanted, self._decode(line, number))
+    def _text_messages(self, lines: list[bytes], numbers: Sequence[int]) -> list[bytes]:
+        return jsonlines.text_messages(self.wanted, list(map(self._decode, lines, numbers)))
 
-        return jsonlines.line_batches(self.name, runs, message)
+    def _renamed(self, lines: list[bytes], numbers: Sequence[int]) -> list[bytes]:
+        return [jsonlines.renamed(self.wanted, line) for line in lines]
 
     def _delimited(self, lines: Iterator[str]) -> Iterator[Batch]:
         head = list(islice(lines, tables.HEAD))

@@ -31,19 +31,20 @@ class Source:
     def starts_with(self, magic: bytes) -> bool:
         return self.stream.peek(len(magic)).startswith(magic)
 
-    def lines(self, encoding: str, longest: int) -> Iterator[list[bytes]]:
-        """Lines with their endings, as they arrive. One far over `longest` bytes is cut, but stays over."""
+    def runs(self, encoding: str, longest: int) -> Iterator[bytes]:
+        """Runs of whole lines, as they arrive. A line far over `longest` bytes is cut, but stays over."""
         rest = b""
         for block in self._blocks(encoding):
-            lines = (rest + block).splitlines(keepends=True)
+            block = rest + block
             # A final CR may be the first half of a CRLF.
-            rest = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
+            end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
+            rest = block[end:]
             if len(rest) > longest and not rest.endswith(b"\r"):
                 rest = rest[: longest + 1]
-            if lines:
-                yield lines
+            if end:
+                yield block[:end]
         if rest:
-            yield [rest]
+            yield rest
 
     def refuse_encoding(self, encoding: str, line: int | None = None) -> NoReturn:
         place = f"{self.name}, line {line}" if line else self.name

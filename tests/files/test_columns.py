@@ -27,8 +27,9 @@ def test_settings_name_the_columns_and_the_fields_alike(saved, contents):
     ]
 
 
-def test_a_dotted_field_becomes_an_inner_object(saved, contents):
-    found = contents(saved("a.csv", "post.body\n央行\n"), {"fields": {"text": "post.body"}}, labelled=False)
+@pytest.mark.parametrize(("name", "content"), [("a.csv", "post.body\n央行\n"), ("a.txt", "央行\n")])
+def test_a_dotted_field_becomes_an_inner_object(saved, contents, name, content):
+    found = contents(saved(name, content), {"fields": {"text": "post.body"}}, labelled=False)
     assert found.messages == [{"post": {"body": "央行"}}]
 
 
@@ -37,7 +38,7 @@ def test_a_dotted_field_becomes_an_inner_object(saved, contents):
     [
         (
             {},
-            "'text' or 'label'; its columns are '编号', '标题', '正文', '分类'.*--text-column and --label-column",
+            "'text' or 'label'; its columns are '编号', '标题', '正文', '分类'.*--label-column",
         ),
         ({"label_columns": ("分类",)}, "no column 'text'.*--text-column"),
         (
@@ -131,3 +132,7 @@ def test_a_date_that_reads_two_ways_needs_the_order_only_where_time_counts(saved
     assert contents(path, date_order="dmy").messages[0]["time"].startswith("2027-02-01")
     assert contents(path, date_order="mdy").messages[0]["time"].startswith("2027-01-02")
     assert contents(path, labelled=False).messages[0]["time"] == "01/02/2027"
+
+
+def test_a_spreadsheets_error_is_no_class(saved, contents):
+    assert contents(saved("a.csv", "text,label\n一,#N/A\n")).messages == [{"text": "一", "label": None}]
