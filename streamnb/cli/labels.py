@@ -134,7 +134,8 @@ def _carry_out(history: "History", plan: "Plan", dry_run: bool) -> None:
     for (task, old, new), count in history.tally(
         plan.entries["task"], plan.replaced, plan.entries["name"]
     ).items():
-        _print_count(count, history.tasks[task], f"{names[old]} -> {names[new]}")
+        change = f"{names[new]}, published again" if old == new else f"{names[old]} -> {names[new]}"
+        _print_count(count, history.tasks[task], change)
     if not len(plan.entries):
         say("Nothing to publish.")
         return
@@ -147,8 +148,8 @@ def _carry_out(history: "History", plan: "Plan", dry_run: bool) -> None:
         say(f"Left {outcome.overtaken:,} alone: they were labelled again while this ran.")
     if outcome.too_large:
         raise StreamnbError(
-            f"{len(outcome.too_large):,} corrections are too large for {history.log.topic}, the first for offset "
-            f"{outcome.too_large[0]}: raise the topic's max.message.bytes and run this again"
+            f"{len(outcome.too_large):,} corrections are too large for {history.log.topic}, the first for "
+            f"offset {outcome.too_large[0]}: raise the topic's max.message.bytes and run this again"
         )
 
 

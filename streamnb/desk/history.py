@@ -62,13 +62,15 @@ class History:
         batch, keys = run.batch, self.log.keys(run.batch)
         self.malformed += len(batch.faults)
         offsets, sources, times = np.array(batch.offsets), self._coded(batch.sources), self._labelled_at(run)
-        parts = []
+        # The model takes a weight of 0 as a retraction.
+        weightless, parts = np.array(batch.weights) == 0, []
         for number, task in enumerate(self.tasks):
             own = batch.answers[task]
             rows, part = np.asarray(own.rows, np.intp), np.empty(len(own.rows), _ENTRY)
             part["key"], part["task"], part["audit"] = keys[task], number, own.audits
             part["offset"], part["source"], part["labelled_at"] = offsets[rows], sources[rows], times[rows]
             part["name"], part["served"] = self._coded(own.names), self._coded(own.served)
+            part["name"][weightless[rows]] = NONE
             parts.append(part)
         entries = np.concatenate(parts)
         return entries if len(parts) == 1 else entries[np.argsort(entries["offset"], kind="stable")]

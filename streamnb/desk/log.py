@@ -39,7 +39,7 @@ class LabelLog:
             raise StreamnbError(f"{self.topic} has {len(partitions)} partitions: labels need exactly one")
         (self.partition,) = partitions
         self.start, self.end = cluster.bounds(partitions)[self.partition]
-        # A class that `classes` no longer lists must still be found, to be renamed or restored as its successor.
+        # A class that `classes` no longer lists must still be found, to be renamed.
         any_class = {"classes": (), "tasks": dict.fromkeys(settings.tasks, Task())}
         self._reader = LabelReader(settings.model_copy(update=any_class))
         # An identity does not depend on the features, so the cheapest ones serve.

@@ -171,8 +171,8 @@ def _add_terms(
     if len(texts) == len(drawn):
         return []
     return [
-        f"{len(drawn) - len(texts):,} of the {len(drawn):,} texts drawn for the top terms have left the unlabelled "
-        "topic, so the terms lean towards recent and undecided messages."
+        f"{len(drawn) - len(texts):,} of the {len(drawn):,} texts drawn for the top terms have left "
+        "the unlabelled topic, so the terms lean towards recent and undecided messages."
     ]
 
 

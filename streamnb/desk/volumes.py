@@ -62,7 +62,8 @@ class Days:
         )
 
     def numbers(self, stamps: NDArray[np.float64]) -> list[int]:
-        return np.searchsorted(self._midnights, stamps, side="right").tolist()
+        numbers: list[int] = np.searchsorted(self._midnights, stamps, side="right").tolist()
+        return numbers
 
 
 class Sample:
