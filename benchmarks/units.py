@@ -9,8 +9,8 @@ _UNIT = re.compile(r"[a-z0-9]+|[^\s\0]")
 
 
 def spaced(text: str) -> str:
-    """The quickest way for one text."""
-    return " ".join(_UNIT.findall(text.lower()))
+    """The quickest way for one text: NumPy's fixed cost pays off only on a long one."""
+    return " ".join(_UNIT.findall(text.lower())) if len(text) < 100 else all_spaced([text])[0]
 
 
 def all_spaced(texts: Sequence[str]) -> list[str]:

@@ -55,7 +55,7 @@ def _measure(workload: Workload, plan: Plan) -> dict[str, Rates]:
     corpus, size = plan.corpus(workload.corpus), plan.size(workload.labels)
     examples = corpus.train.texts[:size], corpus.train.labels[:size]
     batch = (corpus.test.texts + corpus.train.texts)[: workload.batch]
-    singles = batch[: workload.batch // 50]
+    singles = batch[: workload.batch // 20]
     ours, wabbit, five_passes = Streamnb(), VowpalWabbit(), FastText(5)
     peers = [FastText(1), wabbit, River(), Recipe()]
 
