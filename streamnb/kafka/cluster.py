@@ -1,11 +1,12 @@
 """A connection to a cluster: what its topics hold, and the readers and publishers made from it."""
 
 import threading
-from collections.abc import Collection, Iterator, Mapping
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Self
+from typing import Self, TypeVar
 
 from streamnb.errors import SettingsError
 from streamnb.kafka.port import (
@@ -17,6 +18,7 @@ from streamnb.kafka.port import (
     MissingTopic,
     Moment,
     Partition,
+    Refused,
     Topic,
 )
 from streamnb.kafka.publisher import Publisher
@@ -24,6 +26,8 @@ from streamnb.kafka.reader import Reader
 from streamnb.settings import Settings
 
 _BROKER_DEFAULT_BYTES = 1_048_588
+
+Answer = TypeVar("Answer")
 
 
 def _client(choice: str) -> Client:
@@ -72,6 +76,18 @@ class Cluster:
         finally:
             self._lock.release()
 
+    def _of_group(self, request: Callable[[Admin], Answer]) -> Answer:
+        """A cluster makes its group coordinator when it is first asked for one, and refuses meanwhile."""
+        deadline = time.monotonic() + self.settings.timeout
+        while True:
+            try:
+                with self._asking() as admin:
+                    return request(admin)
+            except BrokerError as error:
+                if isinstance(error, Refused) or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.2)
+
     def existing(self, names: Collection[str]) -> dict[str, Topic]:
         with self._asking() as admin:
             return admin.topics(names)
@@ -116,18 +132,15 @@ class Cluster:
 
     def committed(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         """The workers' committed offsets."""
-        with self._asking() as admin:
-            return admin.committed(self.group, partitions)
+        return self._of_group(lambda admin: admin.committed(self.group, partitions))
 
     def place(self, offsets: Mapping[Partition, int]) -> None:
         """Set the workers' committed offsets, unless one of them has joined the group."""
-        with self._asking() as admin:
-            admin.place(self.group, offsets)
+        self._of_group(lambda admin: admin.place(self.group, offsets))
 
     def members(self) -> list[Member]:
         """The workers that are in the group now."""
-        with self._asking() as admin:
-            return admin.members(self.group)
+        return self._of_group(lambda admin: admin.members(self.group))
 
     def lag(self, topics: Collection[str]) -> dict[Partition, int]:
         """The offsets that the workers have yet to commit."""

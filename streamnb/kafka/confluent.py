@@ -129,6 +129,7 @@ class Admin(_Handle):
         super().__init__(settings)
         with self._translated():
             self._client = admin.AdminClient(self._config({}))
+        self._outsiders: dict[str, Any] = {}
 
     def _result(self, future: Any, *harmless: int) -> Any:
         """None for a harmless error. Wrong credentials are reported at once, not at the time-out."""
@@ -176,16 +177,24 @@ class Admin(_Handle):
         }
 
     def committed(self, group: str, partitions: Collection[Partition]) -> dict[Partition, int]:
-        request = rd.ConsumerGroupTopicPartitions(group, _listed(partitions))
-        future = self._client.list_consumer_group_offsets([request], request_timeout=self._timeout)[group]
-        return self._offsets(self._result(future).topic_partitions)
+        with self._translated():
+            return self._offsets(self._outsider(group).committed(_listed(partitions), self._timeout))
 
     def place(self, group: str, offsets: Mapping[Partition, int]) -> None:
-        request = rd.ConsumerGroupTopicPartitions(group, _at(offsets))
-        future = self._client.alter_consumer_group_offsets([request], request_timeout=self._timeout)[group]
-        if found := self._result(future, KafkaError.UNKNOWN_MEMBER_ID):
-            entries = found.topic_partitions
-            self._offsets([entry for entry in entries if entry.error != KafkaError.UNKNOWN_MEMBER_ID])
+        try:
+            self._offsets(self._outsider(group).commit(offsets=_at(offsets), asynchronous=False))
+        except KafkaException as failure:
+            if failure.args[0].code() != KafkaError.UNKNOWN_MEMBER_ID:
+                raise self._error(failure.args[0]) from None
+
+    def _outsider(self, group: str) -> Any:
+        """A consumer that never joins. The admin client crashes on offsets while a coordinator is moving."""
+        if group not in self._outsiders:
+            # With read_committed it would wait for a moment at which no worker has a transaction open.
+            config = {"group.id": group, "isolation.level": "read_uncommitted", "enable.auto.commit": False}
+            self._outsiders[group] = rd.Consumer(self._config(config))
+        self._outsiders[group].poll(0)
+        return self._outsiders[group]
 
     def members(self, group: str) -> list[Member]:
         future = self._client.describe_consumer_groups([group], request_timeout=self._timeout)[group]
@@ -193,6 +202,8 @@ class Admin(_Handle):
         return [Member(each.client_id, each.host.lstrip("/")) for each in (found.members if found else ())]
 
     def close(self) -> None:
+        for consumer in self._outsiders.values():
+            consumer.close()
         del self._client
 
 
@@ -284,6 +295,9 @@ class _Times(Sequence[float]):
 
     def __len__(self) -> int:
         return len(self._messages)
+
+    def __iter__(self) -> Iterator[float]:
+        return iter([message.timestamp()[1] / 1000 for message in self._messages])
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):

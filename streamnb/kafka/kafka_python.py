@@ -46,7 +46,6 @@ _KINDS: dict[type[BrokerError], tuple[type[Exception], ...]] = {
     ),
     Refused: (
         *_NO_TRANSACTIONS,
-        ssl.SSLCertVerificationError,
         errors.SaslAuthenticationFailedError,
         errors.UnsupportedSaslMechanismError,
         errors.InconsistentGroupProtocolError,
@@ -66,7 +65,10 @@ class _Faults(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if str(record.msg).startswith("Bootstrap connection") and isinstance(record.args, tuple):
-            self.last = next((each for each in record.args if isinstance(each, Exception)), None)
+            fault = next((each for each in record.args if isinstance(each, Exception)), None)
+            # A broker that refuses a password hangs up, and that is sometimes seen before its answer.
+            if not isinstance(self.last, errors.SaslAuthenticationFailedError):
+                self.last = fault
 
 
 _faults = _Faults()
@@ -98,6 +100,7 @@ class _Handle:
             networks.append(KafkaNetClient(**config))
             return networks[0]
 
+        _faults.last = None
         try:
             self._client = kind(
                 bootstrap_servers=settings.bootstrap_servers.split(","),
@@ -118,13 +121,14 @@ class _Handle:
             # A client that fails to start leaves its thread running, one more at every attempt.
             for each in networks:
                 each.close()
-            cause, _faults.last = _faults.last, None
-            raise self._error(cause or error) from None
+            raise self._error(_faults.last or error) from None
 
     def _error(self, error: BaseException) -> BrokerError:
         error = next((cause for cause in error.args if isinstance(cause, Exception)), error)
         kind = next((kind for kind, causes in _KINDS.items() if isinstance(error, causes)), BrokerError)
         words = str(error) or type(error).__name__
+        if "CERTIFICATE_VERIFY_FAILED" in words:
+            kind = Refused
         return kind(port.explained(self._settings, words, isinstance(error, _NO_TRANSACTIONS)))
 
     @contextmanager
@@ -243,6 +247,8 @@ class Consumer(_Handle):
     def subscribe(self, topics: Sequence[str]) -> None:
         with self._translated():
             self._client.subscribe(list(topics))
+            # A leader that has not yet looked the topics up would hand out no partitions.
+            self._client.bootstrap(self._timeout_ms, refresh=True)
         self._member = True
 
     def poll(self, most: int, timeout: float) -> Polled:
@@ -254,6 +260,9 @@ class Consumer(_Handle):
                 polled.adrift = {Partition(*key) for key in adrift.args[0]}
         if self._member:
             polled.membership = self._client.group_metadata()
+            # A join that outlasts a poll is forgotten, and the consumer never heartbeats or reads again.
+            if self._client._coordinator.rejoining:
+                self._client._coordinator.request_rejoin()
         polled.runs = [
             Records(
                 values=[record.value for record in run],

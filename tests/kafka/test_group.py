@@ -1,0 +1,155 @@
+"""The contract for the group and its commits: both clients, on Kafka 4 and 3."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from streamnb.kafka import Bounds, BrokerError, Partition, TooLarge
+from streamnb.kafka.group import Gap, Group, Output
+from tests.kafka.helpers import expire, make, numbered, publish, read, write, write_transactions
+from tests.support import wait_until
+
+SIZE = 1_000_000
+
+
+def prepared(cluster, name, partitions=1):
+    source, sink = make(cluster, f"{name}.in", partitions), make(cluster, f"{name}.out")
+    cluster.place(dict.fromkeys(cluster.partitions([source]), 0))
+    return source, sink
+
+
+def next_batch(group, most=1000):
+    """The next one with something to do."""
+
+    def polled():
+        batch = group.poll(most, 0.1)
+        return [batch] if batch.offsets or batch.adrift else None
+
+    return wait_until(polled, "a batch", timeout=30)[0]
+
+
+def copied(batch, sink):
+    return [Output(sink, run.values, run.keys) for run in batch.runs]
+
+
+def copy(group, sink, count):
+    while count > 0:
+        batch = next_batch(group, count)
+        group.commit(batch, copied(batch, sink))
+        count -= len(batch)
+
+
+def expect(cluster, topic, values):
+    wait_until(lambda: len(read(cluster, topic)) >= len(values), "the outputs")
+    assert sorted(read(cluster, topic)) == sorted(values)
+
+
+@pytest.mark.parametrize("delivery", ["exactly_once", "at_least_once"])
+def test_a_clean_restart_reads_nothing_again_and_leaves_no_lag(cluster, connect, name, delivery):
+    cluster = connect(cluster.settings.bootstrap_servers, delivery=delivery)
+    source, sink = prepared(cluster, name)
+    publish(cluster, source, numbered(10))
+    with Group(cluster, [source], SIZE, "the-first") as group:
+        copy(group, sink, 4)
+        next_batch(group)
+        assert [member.client_id for member in cluster.members()] == ["the-first"]
+    with Group(cluster, [source], SIZE) as group:
+        copy(group, sink, 6)
+    expect(cluster, sink, numbered(10))
+    wait_until(lambda: cluster.lag([source]) == {Partition(source, 0): 0}, "no lag")
+
+
+def test_markers_in_the_input_leave_no_lag(cluster, name):
+    source, sink = prepared(cluster, name)
+    write_transactions(cluster, source, ([b"a"], True), ([b"aborted"], False))
+    with Group(cluster, [source], SIZE) as group:
+        while (batch := next_batch(group)).offsets != {Partition(source, 0): 4}:
+            group.commit(batch, copied(batch, sink))
+    expect(cluster, sink, [b"a"])
+
+
+def test_one_refused_output_blocks_the_commit_and_the_input_is_read_again(cluster, name):
+    source, sink = prepared(cluster, name)
+    small = make(cluster, f"{name}.small", config={"max.message.bytes": "1000"})
+    publish(cluster, source, numbered(5))
+    with Group(cluster, [source], SIZE) as group:
+        batch = next_batch(group)
+        with pytest.raises(TooLarge):
+            group.commit(batch, [*copied(batch, sink), Output(small, [b"x" * 2000], [None])])
+        group.rewind()
+        assert cluster.committed([Partition(source, 0)]) == {Partition(source, 0): 0}
+        copy(group, sink, 5)
+    expect(cluster, sink, numbered(5))
+
+
+def test_a_batch_from_before_a_rebalance_is_not_committed_after_it(cluster, name):
+    source, sink = prepared(cluster, name, partitions=2)
+    for partition in (0, 1):
+        write(cluster, source, numbered(5, 5 * partition), partition)
+    done = threading.Event()
+
+    def second_member():
+        with Group(cluster, [source], SIZE) as second:
+            while not done.is_set():
+                if (batch := second.poll(1000, 0.2)).runs:
+                    second.commit(batch, copied(batch, sink))
+
+    def handed_over():
+        first.poll(1000, 0.2)
+        assert first.assignment(), "a cooperative rebalance leaves a member the partition that it keeps"
+        return len(first.assignment()) == 1 and 5 in cluster.committed(cluster.partitions([source])).values()
+
+    with Group(cluster, [source], SIZE) as first, ThreadPoolExecutor() as pool:
+        stale = next_batch(first)
+        other = pool.submit(second_member)
+        try:
+            wait_until(handed_over, "the second member's commit", timeout=30)
+            with pytest.raises(BrokerError):
+                first.commit(stale, copied(stale, sink))
+            first.rewind()
+            copy(first, sink, 5)
+            assert len(first.assignment()) == 1
+        finally:
+            done.set()
+        other.result()
+    expect(cluster, sink, numbered(10))
+
+
+@pytest.mark.parametrize("client", ["kafka-python"])
+def test_an_evicted_member_sends_no_offsets(cluster, name):
+    source, sink = prepared(cluster, name)
+    publish(cluster, source, numbered(3))
+    with Group(cluster, [source], SIZE) as group:
+        batch = next_batch(group)
+        batch.membership = batch.membership._replace(generation_id=-1, member_id="")
+        with pytest.raises(BrokerError, match="no longer a member"):
+            group.commit(batch, copied(batch, sink))
+        group.abandon()
+    assert read(cluster, sink) == []
+
+
+def test_input_that_expired_unread_is_reported_once_with_its_offsets(cluster, name):
+    source, sink = prepared(cluster, name)
+    publish(cluster, source, numbered(10))
+    expire(cluster, source, 7)
+    with Group(cluster, [source], SIZE) as group:
+        assert next_batch(group).adrift
+        assert group.anchor() == [Gap(Partition(source, 0), 0, Bounds(7, 10))]
+    with Group(cluster, [source], SIZE) as group:
+        copy(group, sink, 3)
+    expect(cluster, sink, numbered(3, 7))
+
+
+def test_a_partition_with_no_offset_is_read_from_its_start(cluster, name):
+    source, sink = prepared(cluster, name)
+    added = make(cluster, f"{name}.added")
+    publish(cluster, added, numbered(3))
+    with Group(cluster, [source, added], SIZE) as group:
+        assert next_batch(group).adrift
+        assert group.anchor() == []
+    with Group(cluster, [source, added], SIZE) as group:
+        copy(group, sink, 3)
+        cluster.place({Partition(source, 0): 99})
+    assert cluster.committed([Partition(source, 0)]) == {Partition(source, 0): 0}
+    expect(cluster, sink, numbered(3))
