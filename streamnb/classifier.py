@@ -255,11 +255,11 @@ class Classifier:
         )
         return _Serving(fit.table, calibrate(held_out, self.state.task.decisions), held_out)
 
-    def classify(self, features: Features) -> Result:
-        """Answer with the table and thresholds as they are."""
-        table, policy, _ = self._serving
+    def classify(self, features: Features, policy: Policy | None = None) -> Result:
+        """Answer with the table as it is, and with its own thresholds unless others are given."""
+        table, own, _ = self._serving
         scores, familiarity, unseen, _ = table.score(features)
-        return policy.decide(scores, familiarity, unseen)
+        return (policy or own).decide(scores, familiarity, unseen)
 
     def explain_as_served(
         self, text: str, label: str | None = None, fields: Mapping[str, Any] | None = None
