@@ -1,5 +1,7 @@
 """The `streamnb` command. A command imports what is heavy inside its function, so `--help` is quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -73,6 +75,10 @@ app.command()(console.console)
 
 def main() -> None:
     """Run a command. Exit with 0 on success, 2 for a wrong call or setting, 130 on Ctrl-C, 1 otherwise."""
+    # Importing numba leaves a few hundred thousand objects for good. Searching them for cycles again and
+    # again, and once more at the exit, would take a fifth of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

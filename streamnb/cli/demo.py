@@ -14,7 +14,7 @@ def demo(
 ) -> None:
     """Run the whole loop on bundled headlines, with no server."""
     settings = read_settings(config)
-    say("The first run compiles the kernels, which takes a while. Later runs start at once.")
+    say("Loading the kernels. The first run compiles them, which can take a minute.")
     if console:
         from streamnb.console.demo import serve_demo
 

@@ -37,13 +37,22 @@ def learn(
 
     if not model.parent.is_dir():
         raise StreamnbError(f"cannot write {model}: there is no folder {model.parent}")
-    snapshot = archive.read(model) if model.exists() else None
+    found = _stamp(model)
+    snapshot = archive.read(model) if found else None
     pipeline = Pipeline(read_settings(config, snapshot), snapshot, drift=False)
     used = sum(_learn_file(pipeline, file, reading, strict) for file in files)
-    archive.write(model, pipeline.snapshot_bytes(FILES))
+    data = pipeline.snapshot_bytes(FILES)
+    if _stamp(model) != found:
+        raise StreamnbError(f"{model} changed meanwhile, so nothing was added to it: run this again")
+    archive.write(model, data)
     print(printable(f"Read {counted(used, 'label')} into {model}."))
     for task, classifier in pipeline.classifiers.items():
         _describe(task, classifier.label_counts)
+
+
+def _stamp(model: Path) -> tuple[int, int] | None:
+    """Differs once another run has replaced the file, whose labels this one would then lose."""
+    return (model.stat().st_ino, model.stat().st_mtime_ns) if model.exists() else None
 
 
 def _learn_file(pipeline: "Pipeline", file: Path, reading: ReadOptions, strict: bool) -> int:

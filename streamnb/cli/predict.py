@@ -39,11 +39,13 @@ def predict(
     snapshot = archive.read(model)
     pipeline = Pipeline(read_settings(config, snapshot), snapshot, drift=False)
     pipeline.refit(force=True)
+    if not pipeline.ready:
+        say(f"{model} has too few labels: expect reviews and abstentions until two classes have enough.")
     bad = BadRows(strict)
     with prediction_writer(output, pipeline.settings) as writer:
         for batch in read(file, pipeline.settings, reading):
             scored = pipeline.score(batch.records, max_bytes=sys.maxsize, explain=explain)
-            writer.write(batch, scored.values, bad.report(batch, scored.dead.faults))
+            writer.write(batch, scored.lines, bad.report(batch, scored.dead.faults))
         bad.finish(bad.rows - bad.bad)
     if output:
         say(f"Wrote {counted(bad.rows - bad.bad, 'prediction')} to {output}.")

@@ -63,7 +63,7 @@ class AnswerReader:
         for row in compress(count(), tables):
             if not tables[row].keys() <= given.keys():
                 said.strangers[row] = f"labels: {self._no_such_task(min(tables[row].keys() - given))}"
-        retractions = table.convert("retract", table.column("retract"), _as_retraction)
+        retractions: list[Any] = table.convert("retract", table.column("retract"), _as_retraction)
         for row in compress(count(), retractions):
             for task in (tables[row] or self._tasks) if retractions[row] is True else retractions[row]:
                 if task in given:
@@ -94,12 +94,6 @@ class AnswerReader:
 
     def _names(self, table: Table, task: str, column: list[Any]) -> list[str | None]:
         read = partial(self._as_class, self._classes[task])
-        # A batch holds few distinct labels, so each is looked at once.
-        if holds_only(column, str | int | None):
-            try:
-                return list(map({label: read(label) for label in set(column)}.__getitem__, column))
-            except Unusable:
-                pass
         return table.convert(f"labels.{task}" if task else self._label, column, read)
 
     def _as_class(self, allowed: frozenset[str], value: Any) -> str | None:

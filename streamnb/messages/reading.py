@@ -44,7 +44,7 @@ def picked(column: Sequence[T], rows: Sequence[int]) -> list[T]:
 class MessageReader:
     def __init__(self, settings: Settings) -> None:
         self._fields, self._limits = settings.fields, settings.limits
-        self._keep = [path for path in self._fields.keep if path != "id"]
+        self._keep = self._fields.kept
         self.paths = (
             *self._fields.text,
             *self._fields.categorical,

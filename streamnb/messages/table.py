@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -52,15 +53,21 @@ class Table:
         """The values at a key, or else at a dotted path; None where there is none."""
         found = list(map(self.getters[path], self.rows))
         key, *rest = path.split(".")
-        if rest:
-            pairs = zip(found, map(self.getters[key], self.rows), strict=True)
-            return [_within(parent, rest) if flat is None else flat for flat, parent in pairs]
-        return found
+        if not rest:
+            return found
+        inner = list(map(self.getters[key], self.rows))
+        for key in rest:
+            inner = [parent.get(key) if type(parent) is dict else None for parent in inner]
+        return [nested if flat is None else flat for flat, nested in zip(found, inner, strict=True)]
 
     def convert(self, path: str, column: list[Any], read: Callable[[Any], T]) -> list[T | None]:
         """`read` of each value that is there. One that it refuses becomes None, and a fault of its row."""
-        if column.count(None) == len(column):
+        if holds_only(column, None):
             return column
+        if holds_only(column, str | int | None) and len(distinct := set(column) - {None}) * 2 <= len(column):
+            # Labels, sources and sites repeat, so each is read once.
+            with suppress(Unusable):
+                return list(map({value: read(value) for value in distinct}.get, column))
         converted: list[T | None] = []
         for row, value in enumerate(column):
             try:
@@ -72,12 +79,6 @@ class Table:
 
     def refuse(self, row: int, cause: Cause, detail: str) -> None:
         self.faults.setdefault(row, Unusable(cause, detail))
-
-
-def _within(value: Any, keys: list[str]) -> Any:
-    for key in keys:
-        value = value.get(key) if type(value) is dict else None
-    return value
 
 
 def holds_only(column: list[Any], kinds: Any) -> bool:

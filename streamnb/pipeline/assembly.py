@@ -58,7 +58,7 @@ def rank(padded: Floats, count: int, best: Ints, codes: Ints, thresholds: Floats
 
 
 @inlined
-def _units(chance: float) -> int:
+def _units(chance: np.float32) -> int:
     return min(int(chance * UNIT + 0.5), UNIT) if chance > 0 else 0
 
 
@@ -70,7 +70,7 @@ def _byte(out: Bytes, at: int, byte: int) -> int:
 
 @inlined
 def _word(out: Bytes, at: int, words: Bytes, bounds: Places, word: int) -> int:
-    start, length = bounds[word], bounds[word + 1] - bounds[word]
+    start, length = bounds[word], int(bounds[word + 1] - bounds[word])
     for k in range(length):
         out[np.uint64(at + k)] = words[np.uint64(start + k)]
     return at + length

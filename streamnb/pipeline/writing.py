@@ -46,8 +46,7 @@ class PredictionWriter:
     def __init__(self, settings: Settings) -> None:
         self._rates = {task: settings.task(task).decisions.audit_rate for task in settings.task_names}
         self.audits = any(self._rates.values())
-        keep = [path for path in dict.fromkeys(settings.fields.keep) if path != "id"]
-        slots = {f"slot{number}": path for number, path in enumerate(keep)}
+        slots = {f"slot{number}": path for number, path in enumerate(settings.fields.kept)}
         fields = [(slot, Any, None) for slot in slots]
         self._kept = msgspec.defstruct("Kept", fields, rename=slots, omit_defaults=True, gc=False)
         self._vocabulary = self._spell([[] for _ in self._rates])
@@ -95,7 +94,8 @@ class PredictionWriter:
         if not self.audits:
             return np.zeros_like(accepted)
         draws = {rate: audit_draw(identities, rate) for rate in set(self._rates.values())}
-        return accepted & np.array([draws[rate] for rate in self._rates.values()])
+        drawn: NDArray[np.bool_] = np.array([draws[rate] for rate in self._rates.values()])
+        return accepted & drawn
 
     def _spell(self, classes: list[list[str]]) -> _Vocabulary:
         words, blocks = [*PHRASES, *_VERDICTS], []
@@ -124,7 +124,7 @@ def _one_a_line(values: list[bytes]) -> bytes:
 
 def _offsets(offsets: Sequence[int], rows: Sequence[int]) -> Places:
     if isinstance(offsets, range):
-        every = np.arange(offsets.start, offsets.stop, offsets.step, np.int64)
+        every = np.arange(offsets.start, offsets.stop, offsets.step, dtype=np.int64)
     else:
         every = np.fromiter(offsets, np.int64, len(offsets))
     return every if len(rows) == len(every) else every[np.array(rows, np.intp)]

@@ -44,6 +44,11 @@ class Fields(Section):
             raise ValueError(f"keep names {min(taken)!r}, which a prediction or a label has already")
         return self
 
+    @property
+    def kept(self) -> list[str]:
+        """The fields of `keep`, once each, and without the id, which every prediction has."""
+        return [path for path in dict.fromkeys(self.keep) if path != "id"]
+
 
 class WatchRule(Section):
     """Matches a text that has every word of `all`, one of `any` if that is given, and none of `none`."""

@@ -1,7 +1,9 @@
 import csv
 import json
+import os
 import signal
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -87,6 +89,19 @@ def test_a_run_that_fails_makes_no_model(command, lines, options):
     done = command("learn", write_lines(Path("a.jsonl"), lines), "--model", "m", *options)
     assert (done.code, Path("m").exists()) == (1, False)
     assert done.err.splitlines()[-1].startswith("streamnb: a.jsonl")
+
+
+def test_learn_does_not_overwrite_what_another_run_saved_meanwhile(command, model):
+    def feed():
+        with Path("slow.jsonl").open("w") as pipe:
+            Path("m").write_bytes(model.read_bytes())
+            print(json.dumps(LABELLED[0]), file=pipe)
+
+    os.mkfifo("slow.jsonl")
+    threading.Thread(target=feed, daemon=True).start()
+    done = command("learn", "slow.jsonl", "--model", "m")
+    assert (done.code, Path("m").read_bytes()) == (1, model.read_bytes())
+    assert "changed meanwhile" in done.err
 
 
 def test_predict_names_a_bad_row_and_serves_the_next(command, model):
