@@ -4,8 +4,6 @@ import re
 import unicodedata
 from datetime import date, datetime, timedelta
 
-from dateutil import parser
-
 from streamnb.errors import InputError
 from streamnb.files.cells import Cell, as_number, as_text
 from streamnb.files.options import DateOrder
@@ -15,6 +13,7 @@ _CHINESE = str.maketrans(
     {"年": "-", "月": "-", "日": " ", "号": " ", "时": ":", "点": ":", "分": ":", "秒": ""}
 )
 _HALF_DAY = re.compile(r"(上午|下午) ?([\d:]+)")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(?:Z|[+-][\d:]+)?)?", re.ASCII)
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d\d(?:\d\d)?\b")
 _EXCEL_DAYS = range(20_000, 80_000)
 """1954 to 2119 as Excel counts days. As epoch seconds they would all be on 1 January 1970."""
@@ -27,7 +26,7 @@ def as_time(cell: Cell, order: DateOrder | None, strict: bool) -> Cell:
     """
     if isinstance(cell, date):
         return cell.isoformat()
-    if isinstance(cell, str) and _is_understood(cell):
+    if isinstance(cell, str) and _ISO.fullmatch(cell):
         return cell
     text = unicodedata.normalize("NFKC", as_text(cell)).strip()
     number = as_number(text)
@@ -52,6 +51,8 @@ def _is_understood(text: str) -> bool:
 
 
 def _parsed(text: str, order: DateOrder | None) -> datetime:
+    from dateutil import parser
+
     if len(text) > 64:
         raise ValueError(text)
     if not text.isascii():

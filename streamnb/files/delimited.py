@@ -53,7 +53,8 @@ def rows(name: str, text: Iterable[str], delimiter: str, longest: int) -> Iterat
                 if len(lines.taken) > 1 and delimiter == "\t" and _each_is_a_row(lines.taken, len(cells)):
                     raise csv.Error
                 number += 1
-                yield Row(number, list(map(unguarded, cells)))
+                whole = "".join(cells)
+                yield Row(number, list(map(unguarded, cells)) if "'" in whole or "\t" in whole else cells)
                 lines.start_row()
             return
         except csv.Error:

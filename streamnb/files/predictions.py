@@ -2,7 +2,7 @@
 
 import pickle
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, BinaryIO, Protocol
@@ -21,8 +21,8 @@ _SOMETIMES = ("flags", "audit", "explanation")
 
 
 class PredictionWriter(Protocol):
-    def write(self, batch: Batch, outputs: Sequence[bytes], rejected: Mapping[int, str]) -> None:
-        """`outputs` answers, in order, each record of the batch whose row number is not in `rejected`."""
+    def write(self, batch: Batch, lines: bytes, rejected: Mapping[int, str]) -> None:
+        """`lines` answers, in order, each record of the batch whose row number is not in `rejected`."""
 
 
 @contextmanager
@@ -44,10 +44,9 @@ class _Lines:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
 
-    def write(self, batch: Batch, outputs: Sequence[bytes], rejected: Mapping[int, str]) -> None:
-        if outputs:
-            self._file.write(b"\n".join([*outputs, b""]))
-            self._file.flush()
+    def write(self, batch: Batch, lines: bytes, rejected: Mapping[int, str]) -> None:
+        self._file.write(lines)
+        self._file.flush()
 
 
 class _Table:
@@ -62,8 +61,8 @@ class _Table:
         self._answers = list(dict.fromkeys([*self._answers, "flags", "audit", "error"]))
         self._filled = {prefix + key for prefix in prefixes for key in _ALWAYS}
 
-    def write(self, batch: Batch, outputs: Sequence[bytes], rejected: Mapping[int, str]) -> None:
-        faults, answers, rows = {**batch.faults, **rejected}, iter(outputs), []
+    def write(self, batch: Batch, lines: bytes, rejected: Mapping[int, str]) -> None:
+        faults, answers, rows = {**batch.faults, **rejected}, iter(lines.splitlines()), []
         for number, given in self._given(batch):
             answer = {"error": faults[number]} if number in faults else _answer(next(answers))
             self._filled.update(answer)

@@ -18,7 +18,7 @@ def predicted(path, name="out.xlsx", settings=None, answer=ANSWER, rejected=None
     with prediction_writer(target, settings) as writer:
         for batch in read(path, settings):
             good = [number for number in batch.records.offsets if number not in rejected]
-            writer.write(batch, [json.dumps(answer).encode()] * len(good), rejected)
+            writer.write(batch, (json.dumps(answer) + "\n").encode() * len(good), rejected)
     return target
 
 
