@@ -29,7 +29,8 @@ class Measure(NamedTuple):
 
     def row(self) -> str:
         precision = "-" if self.precision is None else f"{self.precision:.1%}"
-        return f"   {self.step:<16}{self.labels:>7}{self.measured:>10}{self.accuracy:>10.1%}{self.coverage:>10.1%}{precision:>11}"
+        counts = f"{self.labels:>7}{self.measured:>10}"
+        return f"   {self.step:<16}{counts}{self.accuracy:>10.1%}{self.coverage:>10.1%}{precision:>11}"
 
 
 class Demo:
@@ -103,7 +104,7 @@ class Demo:
     def _sum_up(self) -> Iterator[str]:
         target = self.pipeline.settings.decisions.precision
         yield f"Coverage is the share accepted unchecked. Their precision should be {target:.0%} or more."
-        yield f"   {'after':<16}{'labels':>7}{'measured':>10}{'accuracy':>10}{'coverage':>10}{'precision':>11}"
+        yield "   after            labels  measured  accuracy  coverage  precision"
         yield from (measure.row() for measure in self.measures)
         yield f"   The {NEW_CLASS} headlines join the measured ones in the last row."
         yield "\nNext: streamnb demo --console, or streamnb evaluate YOUR_FILE.csv"

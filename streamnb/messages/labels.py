@@ -98,6 +98,7 @@ class LabelReader:
         paths = (*self._messages.paths, *self._answers.paths, "weight", "source")
         # A prediction holds its input one level down.
         self._parser = Parser(paths, limits.record_bytes, limits.json_depth + 1, raw=("input",))
+        self._input_parser = Parser(self._messages.paths, limits.record_bytes, limits.json_depth)
 
     def read(self, records: Records) -> LabelBatch:
         outer = self._parser.parse(records.values)
@@ -129,7 +130,7 @@ class LabelReader:
 
     def _unwrapped(self, outer: Table, inputs: dict[int, msgspec.Raw]) -> Table:
         """The table of the messages: a record's `input` where that has a text, else the record itself."""
-        held = self._parser.parse(list(map(bytes, inputs.values())))
+        held = self._input_parser.parse(list(map(bytes, inputs.values())))
         rows = list(outer.rows)
         texts = zip(*map(held.column, self._fields.text), strict=True)
         for row, message, parts in zip(inputs, held.rows, texts, strict=True):

@@ -93,7 +93,8 @@ def holds_only(column: list[Any], kinds: Any) -> bool:
 class Parser:
     """Decodes the given paths of each record, and only checks the syntax of the rest.
 
-    The keys in `raw` stay undecoded, as `msgspec.Raw`, which is empty when the key is absent.
+    The keys in `raw` stay undecoded, as `msgspec.Raw`, which is empty when the key is absent. Where the
+    paths of two parsers begin alike, a table of either can read those paths from the rows of the other.
     """
 
     def __init__(self, paths: Iterable[str], max_bytes: int, max_depth: int, raw: Sequence[str] = ()) -> None:
