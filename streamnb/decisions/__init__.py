@@ -1,6 +1,6 @@
 """From scores to decisions: calibration, thresholds, audits and drift."""
 
-from streamnb.decisions.audits import audit_draw, wilson
+from streamnb.decisions.audits import Measured, audit_draw, wilson
 from streamnb.decisions.calibration import calibrate
 from streamnb.decisions.drift import Drift
 from streamnb.decisions.held_out import HeldOut
@@ -13,6 +13,7 @@ __all__ = [
     "REASONS",
     "Drift",
     "HeldOut",
+    "Measured",
     "Policy",
     "Result",
     "audit_draw",

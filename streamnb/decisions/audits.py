@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from streamnb.decisions.curves import BINS, bins_of, logistic
-from streamnb.decisions.held_out import Floats, HeldOut
+from streamnb.decisions.familiarity import Gate
+from streamnb.decisions.held_out import Floats, HeldOut, effective_count
 
 _Z = 1.96
 _RECENT = 500
@@ -43,6 +44,13 @@ class Measured:
     low: float
     high: float
 
+    @classmethod
+    def of(cls, right: ArrayLike, rates: ArrayLike) -> "Measured":
+        """From one or more audits: whether each was right, and the rate at which it was drawn."""
+        weights = 1 / np.asarray(rates, np.float64)
+        precision = float(np.sum(weights * np.asarray(right)) / weights.sum())
+        return cls(len(weights), precision, *wilson(precision, effective_count(weights)))
+
 
 def latest(held: HeldOut, among: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
     """For each class, the newest of these examples that were served as it. Undated ones all count."""
@@ -56,23 +64,18 @@ def latest(held: HeldOut, among: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
 
 
 def measure(held: HeldOut, audits: NDArray[np.intp]) -> Measured | None:
-    if not len(audits):
-        return None
-    weights = 1 / held.audit[audits].astype(np.float64)
-    precision = float(np.average(held.served[audits] == held.truth[audits], weights=weights))
-    return Measured(
-        len(audits), precision, *wilson(precision, float(weights.sum() ** 2 / (weights**2).sum()))
-    )
+    return Measured.of(held.served[audits] == held.truth[audits], held.audit[audits]) if len(audits) else None
 
 
-def shortfalls(held: HeldOut, logits: Floats, thresholds: NDArray[np.float32], familiar: float) -> Floats:
+def shortfalls(held: HeldOut, logits: Floats, thresholds: NDArray[np.float32], gate: Gate) -> Floats:
     """By how much each class's curve, given as log odds, flatters what was really served.
 
     Reviewed messages that today's thresholds would accept count beside the audits. Without them a class
     that was withdrawn, and so gets no audits, could never show that it has recovered.
     """
     classes = len(held.classes)
-    acceptable = (held.served_confidence >= thresholds[held.served]) & (held.familiarity >= familiar)
+    acceptable = held.served_confidence >= thresholds[held.served]
+    acceptable &= gate.passes(held.familiarity, held.served, held.served_confidence)
     checked = np.concatenate(latest(held, (held.audit > 0) | (held.reviewed & acceptable)))
     if not len(checked):
         return np.zeros(classes)

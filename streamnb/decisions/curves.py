@@ -36,8 +36,8 @@ def _precision(level: float, slope: float, bend: float) -> Floats:
     return np.linalg.inv(covariance).astype(np.float64)
 
 
-_POOLED_PRIOR = _precision(level=0.7, slope=0.2, bend=0.25)
-_CLASS_PRIOR = _precision(level=0.5, slope=0.15, bend=0.1)
+_POOLED_PRIOR = _precision(level=1.5, slope=0.3, bend=0.25)
+_CLASS_PRIOR = _precision(level=0.4, slope=0.15, bend=0.2)
 
 
 def logistic(logits: Floats) -> Floats:

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.decisions.audits import Measured
+from streamnb.decisions.familiarity import Gate
 from streamnb.decisions.held_out import Floats
 from streamnb.decisions.mix import Mix
 from streamnb.decisions.result import Code
-from streamnb.decisions.rules import HOLDS, THRESHOLDS, Table, make_rules
+from streamnb.decisions.rules import HOLDS, THRESHOLDS, Scale, Table, make_rules
 from streamnb.decisions.thresholds import Outlook
 from streamnb.settings.decisions import DecisionSettings
 
@@ -38,8 +39,8 @@ class Findings:
     """The held-out examples of each class. Reposts of one story are one example."""
     audits: tuple[Measured | None, ...]
     all_audits: Measured | None
-    temperature: float = 1.0
-    familiar: float = -np.inf
+    scale: Scale = field(default_factory=Scale)
+    gate: Gate = field(default_factory=Gate)
     flags: dict[str, float] = field(default_factory=dict)
     outlook: Outlook | None = None
     untightened: NDArray[np.float32] | None = None
@@ -90,7 +91,7 @@ class Findings:
         few = (np.minimum(self.labels, self.examples) < FEWEST_LABELS) | (self.outlook is None)
         holds = free * np.where(few, Code.FEW_LABELS, np.isinf(thresholds) * Code.UNREACHABLE_TARGET)
         flags = [self.flag_thresholds.get(name, np.inf) for name in self.classes]
-        rules = make_rules(classes, self.temperature, self.familiar, flags)
+        rules = make_rules(classes, self.scale, self.gate, flags)
         rules[HOLDS, :classes] = holds
         rules[THRESHOLDS, :classes] = np.where(holds, 1, np.where(free, thresholds, self.fixed))
         return rules

@@ -8,6 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 
 
+def effective_count(weights: Floats) -> float:
+    """How many examples of equal weight would give as steady an average (Kish)."""
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
 @dataclass(frozen=True)
 class HeldOut:
     """One entry an example, except in `classes` and `labels`. Classes are indices into `classes`."""
@@ -52,8 +57,15 @@ class HeldOut:
         return cls.of(classes, [], [])
 
     def weights(self) -> Floats:
-        """How many messages each example stands for: an audit speaks for those that were not drawn."""
-        return 1 / np.where(self.audit > 0, self.audit, 1).astype(np.float64)
+        """How many messages each example stands for.
+
+        An audit speaks for those that were not drawn. All audits are held out, but of the other labels
+        only a sample, which speaks for the rest.
+        """
+        audited = self.audit > 0
+        others = len(audited) - audited.sum()
+        sampled = others / max(1, others, self.labels.sum() - audited.sum())
+        return 1 / np.where(audited, self.audit, sampled).astype(np.float64)
 
     def where(self, chosen: NDArray[np.bool_]) -> "HeldOut":
         if chosen.all():

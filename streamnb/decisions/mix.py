@@ -8,14 +8,16 @@ import numpy as np
 from streamnb.decisions.confusion import BAND_OF_BIN, BAND_STARTS, Confusion
 from streamnb.decisions.held_out import Floats
 from streamnb.decisions.thresholds import Outlook
-from streamnb.decisions.traffic import surprise
+from streamnb.decisions.traffic import STEP, surprise
 
 _DIFFERS = 8.0
 _ROUNDS = 40
 _IMAGINED_MESSAGES = 5.0
-_LOWEST_RATIO = 0.02
+_MOST_OUTNUMBERED = 40.0
 """A class that is absent from the traffic is still expected back."""
 _SHAPE = 30.0
+"""Predictions of a class from which their own confidences count as much as the expected ones."""
+_MOST_CAUTION = 1.5
 
 
 class Mix:
@@ -41,8 +43,8 @@ class Mix:
         return np.asarray(self._joint.sum(axis=0))
 
     def differs(self, counts: Floats) -> bool:
-        """Whether the traffic is unlike the held-out examples, beyond chance."""
-        return surprise(counts, self._held_out) > _DIFFERS
+        """Whether the traffic is unlike the held-out examples, beyond chance and for more than a moment."""
+        return bool(counts.sum() >= STEP) and surprise(counts, self._held_out) > _DIFFERS
 
     def shares(self, counts: Floats) -> Floats:
         """The likeliest mix, by expectation-maximisation (Saerens, Latinne and Decaestecker, 2002).
@@ -61,11 +63,14 @@ class Mix:
 
     def outlook(self, counts: Floats, shares: Floats) -> Outlook:
         """Right predictions grow with their own class, and wrong ones with the classes behind them."""
-        ratios = np.maximum(shares / self.label_shares, _LOWEST_RATIO)
+        ratios = shares / self.label_shares
         right, wrong = ratios[:, None], self._confusion.culprits @ ratios
         expected = self._right * right + self._wrong * wrong
         expected *= (counts.reshape(expected.shape).sum(axis=1) / expected.sum(axis=1))[:, None]
         shape = (counts.reshape(expected.shape) + _SHAPE) / (expected + _SHAPE)
+        # In a surge a few kinds of mistake come again and again, so a class's precision varies more.
+        wrong = wrong * np.clip(np.sqrt(wrong / right), 1, _MOST_CAUTION)
+        wrong = np.minimum(wrong, _MOST_OUTNUMBERED * right)
         culprits = self._confusion.culprits[:, 1:].mean(axis=1)
         # The more one class surges, the fewer of the known mistakes say how many it will cause.
         unevenness = (culprits @ ratios**2) / (culprits @ ratios) ** 2 - 1

@@ -13,14 +13,14 @@ from streamnb.decisions.status import describe
 from streamnb.decisions.traffic import Traffic, surprise
 
 _MOVED = 2.0
-_GROWN = 1.5
+_GROWN = 1.25
 
 
 class Policy:
     """Made by `calibrate`. Deciding takes no lock, and any thread may do it."""
 
     def __init__(self, findings: Findings) -> None:
-        self.classes, self.temperature = findings.classes, findings.temperature
+        self.classes, self.scale = findings.classes, findings.scale
         self._findings = findings
         self._legend = Legend(self.classes, findings.flag_thresholds)
         self._traffic = Traffic(len(self.classes))
@@ -45,7 +45,7 @@ class Policy:
         return Result(self._legend, scores, verdicts, unseen)
 
     def probabilities(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
-        return predictions(scores, len(self.classes), self.temperature)[0][:, : len(self.classes)]
+        return predictions(scores, len(self.classes), self.scale)[0][:, : len(self.classes)]
 
     def observe(self, result: Result) -> None:
         """Follow the class mix, and hold each stretch of `result` itself to the thresholds for its mix.

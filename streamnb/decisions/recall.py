@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.decisions.held_out import Floats
+from streamnb.decisions.held_out import Floats, effective_count
 
 _RISK = 0.1
 _PREFERRED_RISK = 0.03
@@ -25,7 +25,7 @@ def flag_threshold(probabilities: NDArray[np.float32], weights: Floats, target: 
     if len(probabilities) < examples_needed(target):
         return 0.0
     order = np.argsort(probabilities, kind="stable")
-    effective = round(weights.sum() ** 2 / (weights**2).sum())
+    effective = round(effective_count(weights))
     allowed = _misses_allowed(effective, target) / effective * weights.sum()
     return float(probabilities[order[np.searchsorted(np.cumsum(weights[order]), allowed + 1e-6)]])
 

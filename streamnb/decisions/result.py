@@ -1,7 +1,7 @@
 """The decisions on a batch of texts."""
 
 from enum import IntEnum
-from functools import cached_property
+from itertools import compress
 from typing import Any, cast
 
 import numpy as np
@@ -60,6 +60,7 @@ class Result:
         self.padded = padded
         self.verdicts = verdicts
         self.unseen = unseen
+        self._lists: dict[str, list[Any]] = {}
 
     def __len__(self) -> int:
         return len(self.padded)
@@ -97,17 +98,17 @@ class Result:
         """The threshold of the predicted class, or 1 where nothing can be accepted."""
         return self._row(THRESHOLD)
 
-    @cached_property
+    @property
     def labels(self) -> list[str | None]:
-        return _looked_up(self.legend.names, self.best)
+        return self._listed("labels", self.legend.names, BEST)
 
-    @cached_property
+    @property
     def decisions(self) -> list[str]:
-        return _looked_up(_DECISIONS, self.codes)
+        return self._listed("decisions", _DECISIONS, CODE)
 
-    @cached_property
+    @property
     def reasons(self) -> list[str | None]:
-        return _looked_up(_REASONS, self.codes)
+        return self._listed("reasons", _REASONS, CODE)
 
     @property
     def flag_classes(self) -> tuple[str, ...]:
@@ -120,22 +121,21 @@ class Result:
         reached = self.padded[:, self.legend.flag_columns] >= self.legend.flag_thresholds
         return reached & (self.best >= 0)[:, None]
 
-    @cached_property
+    @property
     def flags(self) -> list[list[str]]:
         """The classes with a recall target that each text may belong to."""
-        flags: list[list[str]] = [[] for _ in range(len(self))]
-        for text, column in np.argwhere(self.flagged).tolist():
-            flags[text].append(self.flag_classes[column])
-        return flags
+        if "flags" not in self._lists:
+            self._lists["flags"] = [list(compress(self.flag_classes, row)) for row in self.flagged.tolist()]
+        return self._lists["flags"]
 
     def forget_lists(self) -> None:
         """Call after the verdicts have changed."""
-        for name in ("decisions", "reasons"):
-            self.__dict__.pop(name, None)
+        self._lists.clear()
 
     def _row(self, row: int) -> NDArray[np.float32]:
-        return cast(NDArray[np.float32], self.verdicts[row])
+        return cast("NDArray[np.float32]", self.verdicts[row])
 
-
-def _looked_up(names: NDArray[np.object_], indices: NDArray[np.int32]) -> list[Any]:
-    return cast(list[Any], names.take(indices).tolist())
+    def _listed(self, key: str, names: NDArray[np.object_], row: int) -> list[Any]:
+        if key not in self._lists:
+            self._lists[key] = names.take(self.verdicts[row].view(np.int32)).tolist()
+        return self._lists[key]

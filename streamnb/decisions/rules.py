@@ -1,6 +1,6 @@
 """A policy as one table, and the kernels that apply it to scores."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,9 @@ from streamnb.compiled.lanes import (
     exp,
     largest,
     load,
+    log,
     maximum,
+    minimum,
     numbered,
     splat,
     store,
@@ -19,25 +21,36 @@ from streamnb.compiled.lanes import (
     where_less,
     width_for,
 )
+from streamnb.decisions.familiarity import Gate
 from streamnb.decisions.result import BEST, CODE, CONFIDENCE, THRESHOLD, Code
 
 Table = NDArray[np.float32]
 
-THRESHOLDS, HOLDS, FLAGS, _NUMBERS = range(4)
+THRESHOLDS, HOLDS, _FLAGS, _BARS, _NUMBERS = range(5)
 """The rows of the table. A class's hold is the code that keeps it from being accepted, or 0."""
-_CLASSES, _SHARPNESS, _FAMILIAR, _FLAGGING = range(4)
+_CLASSES, _STRETCH, _POWER, _FLOOR, _USUAL, _FLAGGING = range(6)
 
 _LOWEST = -1e30
 
 
-def make_rules(
-    classes: int, temperature: float, familiar: float = -np.inf, flags: ArrayLike = np.inf
-) -> Table:
+class Scale(NamedTuple):
+    """A class whose score lies `gap` under the best weighs (1 + tail × gap / temperature) ^ (-1 / tail).
+
+    With a tail of 0 this is the softmax. A heavier one allows for the labels that no lead can foresee.
+    """
+
+    temperature: float = 1.0
+    tail: float = 0.1
+
+
+def make_rules(classes: int, scale: Scale, gate: Gate, flags: ArrayLike) -> Table:
     """Rules that accept every class until its thresholds and holds are filled in."""
-    rules = np.zeros((4, width_for(classes)), np.float32)
-    rules[FLAGS] = np.inf
-    rules[FLAGS, :classes] = flags
-    rules[_NUMBERS, :4] = classes, 1 / temperature, familiar, np.isfinite(flags).any()
+    rules = np.zeros((5, width_for(classes)), np.float32)
+    rules[_FLAGS] = np.inf
+    rules[_FLAGS, :classes] = flags
+    rules[_NUMBERS, :3] = classes, scale.tail / scale.temperature, -1 / scale.tail
+    rules[_BARS, :classes] = gate.bars
+    rules[_NUMBERS, 3:6] = gate.floor, gate.usual, np.isfinite(flags).any()
     return rules
 
 
@@ -49,7 +62,7 @@ def padded(scores: NDArray[np.float32], classes: int) -> Table:
 
 
 @inlined
-def _softmax(scores: Table, start: int, classes: int, sharpness: float) -> tuple[int, float]:
+def _normalise(scores: Table, start: int, classes: int, rules: Table) -> tuple[int, float]:
     """Turn one row into probabilities. Gives its first likeliest class and that class's probability."""
     tops, places = splat(_LOWEST), splat(0.0)
     for at in range(0, classes, LANES):
@@ -61,7 +74,8 @@ def _softmax(scores: Table, start: int, classes: int, sharpness: float) -> tuple
     sums = splat(0.0)
     for at in range(0, classes, LANES):
         # Junk in the spare lanes, and the tail of a saturated row, must not become slow denormal numbers.
-        row = where_less(numbered(at), classes, (load(scores, start + at) - top) * sharpness, 0.0)
+        gaps = where_less(numbered(at), classes, top - load(scores, start + at), 0.0)
+        row = log(1.0 + minimum(gaps * rules[_NUMBERS, _STRETCH], 1e30)) * rules[_NUMBERS, _POWER]
         row = where_less(numbered(at), classes, exp(maximum(row, -70.0)), 0.0)
         store(scores, start + at, row)
         sums += row
@@ -76,7 +90,7 @@ def _flagged(probabilities: Table, start: int, classes: int, rules: Table) -> bo
     hits = splat(0.0)
     for at in range(0, classes, LANES):
         hits += where_less(
-            load(probabilities, start + at), load(rules, FLAGS * rules.shape[1] + at), 0.0, 1.0
+            load(probabilities, start + at), load(rules, _FLAGS * rules.shape[1] + at), 0.0, 1.0
         )
     return bool(total(hits) > 0)
 
@@ -88,17 +102,17 @@ def _judged(rules: Table, best: int, confidence: float) -> Any:
 
 @kernel
 def decide(scores: Table, familiarity: NDArray[np.float32], rules: Table, verdicts: Table) -> None:
-    """Overwrite scores[n, W] with softmax(scores / temperature), and fill verdicts[4, n]."""
+    """Overwrite scores[n, W] with the probabilities that `Scale` describes, and fill verdicts[4, n]."""
     whole = verdicts.view(np.int32)
     classes, width = int(rules[_NUMBERS, _CLASSES]), scores.shape[1]
     for i in range(len(scores)):
-        best, confidence = _softmax(scores, i * width, classes, rules[_NUMBERS, _SHARPNESS])
+        best, confidence = _normalise(scores, i * width, classes, rules)
         code, threshold = _judged(rules, best, confidence), rules[THRESHOLDS, best]
         if classes < 2 or not familiarity[i] > -np.inf:
             code = Code.EMPTY_TEXT.value if np.isnan(familiarity[i]) else Code.UNKNOWN_TEXT.value
             code = Code.NO_MODEL.value if classes < 2 else code
             best, confidence, threshold = -1, 0.0, 1.0
-        elif familiarity[i] < rules[_NUMBERS, _FAMILIAR]:
+        elif familiarity[i] < rules[_NUMBERS, _USUAL if confidence < rules[_BARS, best] else _FLOOR]:
             code = Code.UNFAMILIAR_TEXT.value
         elif rules[_NUMBERS, _FLAGGING] and _flagged(scores, i * width, classes, rules):
             code = Code.FLAGGED.value
@@ -119,9 +133,11 @@ def rejudge(verdicts: Table, start: int, stop: int, rules: Table) -> None:
 
 
 def predictions(
-    scores: NDArray[np.float32], classes: int, temperature: float
+    scores: NDArray[np.float32], classes: int, scale: Scale
 ) -> tuple[Table, NDArray[np.int32], NDArray[np.float32]]:
     """The padded probabilities, best classes and confidences that `decide` gives for these scores."""
     probabilities, verdicts = padded(scores, classes), np.empty((4, len(scores)), np.float32)
-    decide(probabilities, np.zeros(len(scores), np.float32), make_rules(classes, temperature), verdicts)
+    decide(
+        probabilities, np.zeros(len(scores), np.float32), make_rules(classes, scale, Gate(), np.inf), verdicts
+    )
     return probabilities, verdicts[BEST].view(np.int32), verdicts[CONFIDENCE]

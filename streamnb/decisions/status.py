@@ -33,8 +33,8 @@ def describe(findings: Findings, stance: Stance) -> dict[str, Any]:
             "recall": _recall(findings, at),
         }
     return {
-        "temperature": findings.temperature,
-        "familiarity_floor": _rounded(findings.familiar) if math.isfinite(findings.familiar) else None,
+        **findings.scale._asdict(),
+        "familiarity_floor": _rounded(findings.gate.floor) if math.isfinite(findings.gate.floor) else None,
         "held_out": int(findings.examples.sum()),
         "mix_shifted": stance.shares is not None,
         "audits": _measured(findings.all_audits),

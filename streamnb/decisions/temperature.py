@@ -1,52 +1,48 @@
-"""The one number that makes the model's confidence match how often it is right."""
-
-import math
-from collections.abc import Callable
+"""The two numbers that make the model's confidence match how often it is right."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.decisions.rules import predictions
+from streamnb.decisions.held_out import Floats
+from streamnb.decisions.rules import Scale, predictions
 
 _EXAMPLES = 16_000
-_GOLDEN = (math.sqrt(5) - 1) / 2
+_SCORES = 400_000
+_PULL = np.array([0.05, 1.0])
+"""The precision of the prior on the logarithms of the temperature and the tail."""
+_NUDGE = 0.05
 
 
-def fit_temperature(scores: NDArray[np.float32], truth: NDArray[np.int32]) -> float:
+def fit_scale(scores: NDArray[np.float32], truth: NDArray[np.int32]) -> Scale:
     """Minimise the log loss of the confidence as a forecast that the best class is right.
 
-    The loss over all classes would be ruled by the few examples whose own class scores far down, and
-    leave the rest too timid. Outcomes are softened as in Platt scaling, so that examples without a single
-    mistake still give a temperature above zero.
+    The loss over all classes would be ruled by the few examples whose own class scores far down. The last
+    examples are used, because the model that scored them is the most like the one that is served. Outcomes
+    are softened as in Platt scaling, so that examples without a mistake still give a finite answer.
     """
-    stride = len(truth) // _EXAMPLES + 1
-    scores, truth = scores[::stride], truth[::stride]
     classes = scores.shape[1]
-    _, best, _ = predictions(scores, classes, 1.0)
-    spread = float(np.mean(scores.max(axis=1) - np.median(scores, axis=1), dtype=np.float64))
+    count = min(_EXAMPLES, _SCORES // classes + 1000, max(200, len(truth) * 3 // 4))
+    scores, truth = scores[-count:], truth[-count:]
+    spread = float(np.mean(scores.max(axis=1) - scores.mean(axis=1, dtype=np.float64)))
     if not 1e-20 < spread < 1e20:
-        return 1.0
-    outcome = (len(truth) * (best == truth) + 1) / (len(truth) + 2)
+        return Scale()
+    outcome = (len(truth) * (scores.argmax(axis=1) == truth) + 1) / (len(truth) + 2)
 
-    def loss(log_temperature: float) -> float:
-        _, _, confidence = predictions(scores, classes, math.exp(log_temperature))
+    def log_odds(logs: Floats) -> Floats:
+        _, _, confidence = predictions(scores, classes, Scale(*np.exp(logs)))
         sure = np.minimum(confidence, 1 - 1e-6).astype(np.float64)
-        return -float(np.sum(outcome * np.log(sure) + (1 - outcome) * np.log1p(-sure)))
+        return np.log(sure / (1 - sure))
 
-    return math.exp(_lowest(loss, math.log(spread / 40), math.log(spread * 20)))
-
-
-def _lowest(loss: Callable[[float], float], low: float, high: float) -> float:
-    """Golden-section search. Importing SciPy's would take longer than loading a model."""
-    left, right = high - _GOLDEN * (high - low), low + _GOLDEN * (high - low)
-    at_left, at_right = loss(left), loss(right)
-    while high - low > 0.02:
-        if at_left < at_right:
-            high, right, at_right = right, left, at_left
-            left = high - _GOLDEN * (high - low)
-            at_left = loss(left)
-        else:
-            low, left, at_left = left, right, at_right
-            right = low + _GOLDEN * (high - low)
-            at_right = loss(right)
-    return (low + high) / 2
+    logs = start = np.log([spread / np.log(classes * 2), Scale().tail])
+    for attempt in range(30):
+        forecast = log_odds(logs)
+        slopes = np.array([log_odds(logs + nudge) - forecast for nudge in _NUDGE * np.eye(2)]) / _NUDGE
+        chance = 1 / (1 + np.exp(-forecast))
+        information = slopes * chance * (1 - chance) @ slopes.T + np.diag(_PULL)
+        step = np.linalg.solve(information, slopes @ (outcome - chance) - _PULL * (logs - start))
+        # Fisher scoring, with steps that shrink so that it cannot swing for ever.
+        logs = logs + step / max(1, np.abs(step).max() / 0.85**attempt)
+        logs[1] = np.clip(logs[1], np.log(0.01), np.log(2))
+        if abs(step[0]) < 0.01:
+            break
+    return Scale(*np.exp(logs).tolist())

@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 from streamnb.decisions.curves import EDGES, Curves, from_above, logistic
 from streamnb.decisions.held_out import Floats
 
-STANDARD_ERRORS = 2.0
+_LEEWAY = 0.1
+"""The margin is two standard errors less this, in log odds, and at least one standard error."""
+_SUPPORT = 6
+"""The fewest held-out predictions of a class that its threshold can rest on."""
 _BORROWED = 2.0
 """Each class's traffic gets this many more messages, with the confidences of all classes."""
 
@@ -22,29 +25,26 @@ class Outlook:
     """The traffic of each bin, split by the class's curve."""
     variance: Floats
     """Of the log odds of being right, from each bin up."""
-    vacant: NDArray[np.bool_]
-    """The bins under every held-out prediction of the class."""
     support: Floats
-    """For each bin, the held-out predictions of any class from it up."""
+    """The held-out predictions from each bin up."""
 
     @classmethod
     def of(cls, curves: Curves, seen: Floats, traffic: Floats) -> "Outlook":
         """`seen` counts the held-out predictions, and `traffic` weighs them."""
         traffic = traffic + _BORROWED * traffic.sum(axis=0) / traffic.sum() + 1e-9
         right, wrong = traffic * logistic(curves.logits), traffic * logistic(-curves.logits)
-        return cls(
-            right, wrong, curves.variance(traffic), seen.cumsum(axis=1) == 0, from_above(seen).sum(axis=0)
-        )
+        return cls(right, wrong, curves.variance(traffic), from_above(seen))
 
     def thresholds(self, targets: Floats) -> NDArray[np.float32]:
         """The lowest at which the cautious precision meets each class's target, or infinity."""
         needed = (targets / (1 - targets))[:, None]
         odds = from_above(self.right) / from_above(self.wrong)
-        meets = odds * np.exp(-STANDARD_ERRORS * np.sqrt(self.variance)) >= needed
+        error = np.sqrt(self.variance)
+        meets = odds * np.exp(-np.maximum(error, 2 * error - _LEEWAY)) >= needed
         # An average says nothing of confidences that it has not met, so there the curve itself must do.
-        meets &= ~self.vacant | (self.right >= needed * self.wrong)
+        meets &= (self.support < self.support[:, :1]) | (self.right >= needed * self.wrong)
         # Beyond the surest examples a curve is only its prior, and noisy labels may never get there.
-        meets &= self.support >= needed
+        meets &= (self.support >= _SUPPORT) & (self.support.sum(axis=0) >= needed)
         return np.where(meets.any(axis=1), EDGES[meets.argmax(axis=1)], np.float32(np.inf))
 
     def precision(self, thresholds: NDArray[np.float32]) -> Floats:

@@ -11,7 +11,7 @@ from streamnb.decisions.confusion import BAND_EDGES, BANDS
 from streamnb.decisions.held_out import Floats
 from streamnb.decisions.result import BEST, CODE, CONFIDENCE, Code
 
-_STEP = 200
+STEP = 200
 """Predictions that are compared with the window at a time."""
 _HORIZON = 10_000
 _CHANGE = 11.0
@@ -54,7 +54,7 @@ def _count(verdicts: NDArray[np.float32], start: int, window: Floats, step: Floa
             cell += verdicts[CONFIDENCE, i] >= BAND_EDGES[band]
         step[cell] += 1
         filled += 1
-        if filled >= _STEP:
+        if filled >= STEP:
             if surprise(step, window) > _CHANGE:
                 return began, i + 1, True
             kept = min(1.0, _HORIZON / window.sum())

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from pydantic import ValidationError
+from scipy.special import softmax
 
 from streamnb.decisions import calibrate
 from streamnb.settings.decisions import DecisionSettings
@@ -10,9 +11,20 @@ from tests.decisions.scores import OVERCONFIDENCE, coverage, decided, draw, held
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e4])
-def test_the_temperature_undoes_overconfidence_of_any_size(scale):
+def test_calibration_undoes_overconfidence_of_any_size(scale):
     scores, truth = draw(10_000)
-    assert policy_for(scores * scale, truth).temperature == pytest.approx(OVERCONFIDENCE * scale, rel=0.08)
+    confidence = decided(policy_for(scores * scale, truth), scores * scale).confidence
+    assert np.abs(confidence - softmax(scores / OVERCONFIDENCE, axis=1).max(axis=1)).mean() < 0.01
+
+
+def test_confidence_stays_true_when_some_labels_are_noise():
+    scores, truth = draw(40_000, mix=(1,) * 10, lead=2.8)
+    truth[::12] = np.random.default_rng(1).integers(10, size=len(truth[::12]))
+    result = decided(policy_for(scores[:20_000], truth[:20_000]), scores[20_000:])
+    gaps = np.bincount(
+        (result.confidence * 15).astype(int), (result.best == truth[20_000:]) - result.confidence
+    )
+    assert np.abs(gaps).sum() / 20_000 < 0.03
 
 
 @pytest.mark.parametrize("target", [0.9, 0.95, 0.99])

@@ -70,9 +70,14 @@ def test_a_flood_of_one_doubtful_story_is_not_talked_into_acceptance(policy):
 
 
 def test_a_clear_message_is_accepted_after_a_long_run_of_another_class():
-    policy = policy_for(*draw(2000, lead=5))
+    policy = policy_for(*draw(5000, lead=5))
     observed(policy, draw(5000, (1, 0, 0, 0), lead=5, seed=1)[0])
     assert observed(policy, [[0, 200, 0, 0]]).decisions == ["accept"]
+
+
+def test_a_short_run_of_one_class_is_no_shift(policy):
+    observed(policy, draw(150, (1, 0, 0, 0), seed=1)[0])
+    assert not policy.status()["mix_shifted"]
 
 
 def test_a_fixed_threshold_ignores_the_traffic():

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy.special import softmax
 
 from streamnb.decisions import HeldOut, calibrate
 from streamnb.decisions.rules import padded
@@ -15,7 +14,11 @@ def test_the_kernel_agrees_with_numpy_whatever_the_spare_columns_hold(classes, j
     policy, rows, zeros = policy_for(scores, truth), padded(scores, classes), np.zeros(300, np.float32)
     rows[:, classes:] = junk
     result = policy.decide(rows, zeros, zeros)
-    np.testing.assert_allclose(result.probabilities, softmax(scores / policy.temperature, axis=1), atol=1e-5)
+    temperature, tail = policy.scale
+    odds = (1 + tail * (scores.max(axis=1, keepdims=True) - scores.astype(float)) / temperature) ** (
+        -1 / tail
+    )
+    np.testing.assert_allclose(result.probabilities, odds / odds.sum(axis=1, keepdims=True), atol=1e-5)
     assert result.best.tolist() == scores.argmax(axis=1).tolist()
     assert result.confidence.tolist() == result.probabilities.max(axis=1).tolist()
     assert policy.probabilities(scores).tolist() == result.probabilities.tolist()
@@ -53,6 +56,14 @@ def test_text_less_familiar_than_nearly_all_labels_goes_to_review_with_its_predi
     assert result.labels == ["c001", "c001"]
     assert result.decisions == ["review", "accept"]
     assert result.reasons == ["unfamiliar_text", None]
+
+
+def test_a_text_that_is_both_unusual_and_doubtful_is_unfamiliar_unless_the_threshold_is_fixed():
+    held = held_out(*draw(1000, lead=3), familiarity=np.linspace(1, 2, 1000, dtype=np.float32))
+    policy, doubtful = calibrate(held, DecisionSettings()), [[0, 3, 0, -90]] * 2
+    assert decided(policy, doubtful, familiarity=[1.2, 1.3]).reasons[0] == "unfamiliar_text"
+    assert decided(policy, doubtful, familiarity=[1.2, 1.3]).reasons[1] != "unfamiliar_text"
+    assert decided(calibrate(held, DecisionSettings(threshold=0.2)), doubtful, 1.2).decisions[0] == "accept"
 
 
 @pytest.mark.parametrize("classes", [0, 1])
