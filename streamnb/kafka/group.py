@@ -108,8 +108,8 @@ class Group:
         Every rebalance fails the commits that it overtakes. Were those workers to leave and join again,
         each would set off the next rebalance, so the consumer stays.
         """
-        if self._transactional:
-            self._producer.abort()
+        # Whatever became of the transaction, the broker tells the committed offsets only once it has ended.
+        self.abandon()
         # kafka-python would send the aborted transaction's offsets along with the next one.
         spent, self._producer = self._producer, new_producer(self._cluster, self._batch_bytes)
         spent.close()
@@ -123,7 +123,7 @@ class Group:
         self._read.clear()
 
     def abandon(self) -> None:
-        """Before closing after a failed commit: an open transaction would hold back every reader."""
+        """After a failed commit: an open transaction would hold back every reader."""
         if self._transactional:
             with suppress(BrokerError):
                 self._producer.abort()

@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from streamnb.errors import SettingsError
 from streamnb.settings.base import Duration, Names, Section
 
 
@@ -100,24 +101,20 @@ class Topics(Section):
     predictions: TopicName = ""
     dead_letter: TopicName = ""
 
-    @model_validator(mode="after")
-    def _distinct(self) -> Self:
-        names = [name for name in self.all if name]
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f"each topic has one role, but {repeated[0]!r} is named twice")
-        return self
-
     @property
     def all(self) -> tuple[str, ...]:
         return (self.labelled, *self.unlabelled, self.predictions, self.dead_letter)
 
     def named(self, name: str) -> "Topics":
-        return Topics(
+        named = Topics(
             labelled=self.labelled or f"{name}.labelled",
             unlabelled=self.unlabelled or (f"{name}.unlabelled",),
             predictions=self.predictions or f"{name}.predictions",
             dead_letter=self.dead_letter or f"{name}.dead-letter",
         )
+        if repeated := [topic for topic in named.all if named.all.count(topic) > 1]:
+            raise SettingsError(f"setting topics: each topic has one role, but {repeated[0]} is named twice")
+        return named
 
 
 class HttpSettings(Section):

@@ -35,6 +35,8 @@ class Worker:
     def __init__(self, settings: Settings, *, accept_gap: bool = False) -> None:
         self._stop = threading.Event()
         self._asked_to_stop = False
+        self.port: int | None = None
+        """Of the HTTP endpoints, once they listen."""
         self.unfinished: list[str] = []
         """After `run`: the threads that were still waiting for Kafka."""
         self._settings = settings
@@ -90,6 +92,7 @@ class Worker:
     def run(self) -> None:
         """Serve until asked to stop. Raises the first error of any thread."""
         with listen(self._settings.http, self, self._metrics.registry) as http, closing(self._replica):
+            self.port = http.port
             extra = {"event": "listening", "host": http.host, "port": http.port}
             log.info("Listening on %s port %d", http.host, http.port, extra=extra)
             threading.Thread(target=http.serve_forever, args=(0.1,), name="http", daemon=True).start()

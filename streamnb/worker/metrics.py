@@ -2,7 +2,7 @@
 
 import time
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
 
 from streamnb.kafka.group import Batch
 from streamnb.messages import Cause
@@ -21,6 +21,7 @@ class Metrics:
     """Records are counted when their commit has succeeded, so none is counted twice."""
 
     def __init__(self, settings: Settings) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self._inputs = settings.topic_names.unlabelled

@@ -131,6 +131,8 @@ class Scorer:
             group.commit(batch, outcome.outputs)
         except BrokerError as error:
             self._metrics.commits.labels("failed").inc()
+            # It may have outlasted its time-out.
+            self._most = max(1, self._most // 2)
             log.warning(
                 "A commit failed, so its input is read again: %s", error, extra={"event": "commit_failed"}
             )
@@ -139,20 +141,21 @@ class Scorer:
                 raise
             group.rewind()
             return False
-        self._resize(len(batch), outcome.seconds + time.thread_time() - before)
+        seconds = time.monotonic() - began
+        self._resize(len(batch), outcome.seconds + time.thread_time() - before, seconds)
         self.retrying.worked()
-        self._metrics.committed(batch, outcome, time.monotonic() - began)
+        self._metrics.committed(batch, outcome, seconds)
         self.read_up_to |= {
             Partition(run.topic, run.partition): run.times[-1] for run in batch.runs if run.times
         }
         outcome.log()
         return True
 
-    def _resize(self, records: int, seconds: float) -> None:
-        """By CPU time: waiting for a distant broker is a reason for larger batches, not smaller."""
-        if records and (records >= self._most or seconds > _WORK_SECONDS):
-            fitting = records * _WORK_SECONDS / max(seconds, 1e-4)
-            self._most = round(min(max(fitting, self._most / 4, 1), self._most * 4, _LARGEST_BATCH))
+    def _resize(self, records: int, work: float, commit: float) -> None:
+        """By CPU time, since a distant broker calls for larger batches; but well within the time-out."""
+        load = max(work / _WORK_SECONDS, commit / (self._cluster.settings.transaction_timeout / 4), 1e-3)
+        if records >= self._most or (records and load > 1):
+            self._most = round(min(max(records / load, self._most / 4, 1), self._most * 4, _LARGEST_BATCH))
 
     def _shrink(self, batch_bytes: int) -> None:
         """The broker takes less than it said, or did not say: cut outputs down further."""

@@ -31,14 +31,17 @@ def test_servers_may_be_a_list():
         ({"kafka": {"tls": True, "ca_file": "missing.pem"}}, "kafka.ca_file"),
         ({"kafka": {"tls": True, "cert_file": __file__}}, "key_file"),
         ({"topics": {"unlabelled": ["a", "新闻"]}}, "topics.unlabelled"),
-        ({"topics": {"unlabelled": "news", "predictions": "news"}}, "named twice"),
-        ({"topics": {"unlabelled": "streamnb.predictions"}}, "named twice"),
     ],
 )
 def test_a_senseless_setting_is_named_and_no_secret_is(values, named):
     with pytest.raises(SettingsError, match=named) as raised:
         validated(values)
     assert "hush" not in str(raised.value)
+
+
+def test_a_worker_cannot_be_made_to_read_its_own_predictions():
+    with pytest.raises(SettingsError, match="predictions is named twice"):
+        validated({"topics": {"unlabelled": "news.predictions"}}).topics.named("news")
 
 
 def test_passwords_are_not_printed():
