@@ -38,11 +38,20 @@ class Policy:
         """For each class; 1 if it is not served."""
         return self._stance.rules[THRESHOLDS, : len(self.classes)].copy()
 
+    @property
+    def rules(self) -> Table:
+        """The table in force, for a caller that runs the `decide` kernel itself."""
+        return self._stance.rules
+
+    def result(self, probabilities: Table, verdicts: Table, unseen: NDArray[np.float32]) -> Result:
+        """What the `decide` kernel wrote."""
+        return Result(self._legend, probabilities, verdicts, unseen)
+
     def decide(self, scores: Table, familiarity: NDArray[np.float32], unseen: NDArray[np.float32]) -> Result:
         """Scores are texts × `width_for(classes)`, and are overwritten with the probabilities."""
         verdicts = np.empty((4, len(scores)), np.float32)
         decide(scores, familiarity, self._stance.rules, verdicts)
-        return Result(self._legend, scores, verdicts, unseen)
+        return self.result(scores, verdicts, unseen)
 
     def probabilities(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
         return predictions(scores, len(self.classes), self.scale)[0][:, : len(self.classes)]

@@ -31,6 +31,7 @@ REASONS = tuple(None if code == Code.ACCEPT else code.name.lower() for code in C
 BEST, CODE, CONFIDENCE, THRESHOLD = range(4)
 """The rows of a batch's verdicts. They share one array because a call with one text pays for each."""
 
+_WHOLE = np.dtype(np.int32)
 _DECISIONS = np.array(DECISIONS, object)
 _REASONS = np.array(REASONS, object)
 
@@ -48,6 +49,8 @@ class Legend:
 
 class Result:
     """One entry a text. The lists are made when they are first asked for."""
+
+    __slots__ = ("_lists", "legend", "padded", "unseen", "verdicts")
 
     def __init__(
         self,
@@ -81,12 +84,12 @@ class Result:
     @property
     def best(self) -> NDArray[np.int32]:
         """The index of the predicted class, or -1 for an abstention."""
-        return self._row(BEST).view(np.int32)
+        return self._row(BEST).view(_WHOLE)
 
     @property
     def codes(self) -> NDArray[np.int32]:
         """Indices into `DECISIONS` and `REASONS`."""
-        return self._row(CODE).view(np.int32)
+        return self._row(CODE).view(_WHOLE)
 
     @property
     def confidence(self) -> NDArray[np.float32]:
@@ -136,6 +139,10 @@ class Result:
         return cast("NDArray[np.float32]", self.verdicts[row])
 
     def _listed(self, key: str, names: NDArray[np.object_], row: int) -> list[Any]:
-        if key not in self._lists:
-            self._lists[key] = names.take(self.verdicts[row].view(np.int32)).tolist()
-        return self._lists[key]
+        listed = self._lists.get(key)
+        if listed is None:
+            whole = self.verdicts.view(_WHOLE)
+            # NumPy's look-up takes as long to set up as the rest of a call with one text.
+            listed = [names[whole.item(row)]] if len(self.padded) == 1 else names.take(whole[row]).tolist()
+            self._lists[key] = listed
+        return listed
