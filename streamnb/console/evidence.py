@@ -39,6 +39,7 @@ def verdict(model: Classifier, features: Features, text: str, fields: dict[str, 
 
 def _runs(text: str, weights: np.ndarray) -> list[dict[str, Any]]:
     """The text in runs of one level, from -3 to 3. They are cut here because JavaScript counts in UTF-16."""
-    levels = np.rint(_LEVELS * weights / (np.abs(weights).max() or 1)).astype(int).tolist()
+    strengths = np.sqrt(np.abs(weights) / (np.abs(weights).max() or 1))
+    levels = (np.sign(weights) * np.minimum(_LEVELS, (_LEVELS + 1) * strengths)).astype(int).tolist()
     runs = groupby(zip(levels, text, strict=True), key=lambda own: own[0])
     return [{"level": level, "text": "".join(character for _, character in run)} for level, run in runs]

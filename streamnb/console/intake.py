@@ -86,11 +86,9 @@ def _times(records: Records, now: float) -> list[float]:
 
 
 def _served(item: Item, prediction: Prediction, record: bytes) -> list[Item]:
-    answers = prediction.answers.values()
     item.flags = tuple(dict.fromkeys(prediction.flags))
-    if not any(answer.audit for answer in answers):
+    if not any(answer.audit for answer in prediction.answers.values()):
         item.record = record
-        item.reasons = tuple(dict.fromkeys(answer.reason for answer in answers if answer.reason))
         return [item]
     audit = Item(item.key, record, item.text, item.fields, item.id, item.time, audit=True)
     # A flagged audit can be looked for too, as the bare message: found that way it is no audit.

@@ -1,6 +1,7 @@
 """The console of a deployment: its topics are in Kafka."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +24,8 @@ log = logging.getLogger(__name__)
 
 _TAIL = 20_000
 """The records from the end of a topic that a first start reads, however old they are."""
+_DAY_ONE_TAIL = 500_000
+"""The same with no model, when a backlog may be sorted by site or by class."""
 _DAY = 86_400.0
 _RETRY_SECONDS = 2.0
 _CHECKPOINT_SECONDS = 30.0
@@ -109,9 +112,10 @@ class _Feeds:
 
     def _first_offsets(self, topic: str, since: float | None) -> dict[int, int]:
         partitions = self._cluster.topic(topic).partitions
+        tail = _TAIL if self._hub.pipeline.ready else _DAY_ONE_TAIL
         timed = self._cluster.offsets(partitions, since or "latest")
         return {
-            partition.number: max(start, min(timed[partition], end - _TAIL // len(partitions)))
+            partition.number: max(start, min(timed[partition], end - tail // len(partitions)))
             for partition, (start, end) in self._cluster.bounds(partitions).items()
         }
 
@@ -135,6 +139,7 @@ def serve(settings: Settings) -> None:
         file = CheckpointFile(settings, cluster.topic(topics.predictions).id)
         saved = file.load()
         file.save(saved)
+        print("Reading the labels.", file=sys.stderr, flush=True)
         recent = RecentLabels(saved.recent)
         replica = Replica(settings, on_labels=lambda records, _: recent.add(records))
         server.threads.start("replica", partial(replica.run, server.stop))

@@ -17,7 +17,7 @@ from streamnb.text import fold
 _priority = attrgetter("priority")
 
 
-class Item(msgspec.Struct):
+class Item(msgspec.Struct, gc=False):
     """A message to label. It stands for its reposts too."""
 
     key: int
@@ -31,7 +31,6 @@ class Item(msgspec.Struct):
     sampled: bool = False
     """It came from the unlabelled topic, before there was a model."""
     audit: bool = False
-    reasons: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     copies: int = 1
     priority: float = 0.0
@@ -50,9 +49,9 @@ class Filter:
 
     def apply(self, items: Iterable[Item]) -> list[Item]:
         chosen = [item for item in items if item.flags or not self.flagged]
-        keywords = [keyword for keyword in fold(self.query.split()) if keyword]
         if not self.query.strip():
             return chosen
+        keywords = [keyword for keyword in fold(self.query.split()) if keyword]
         texts = fold([item.text for item in chosen])
         return [
             item

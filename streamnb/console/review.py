@@ -43,15 +43,20 @@ class Review:
         self._history: dict[str, list[Saved]] = {}
         self._writing = threading.Lock()
 
-    def view(self, analyst: str, wanted: Filter, *, avoid: int | None = None) -> dict[str, Any]:
-        """All that the review page shows, with the analyst's item leased or its lease renewed."""
+    def view(
+        self, analyst: str, wanted: Filter, *, avoid: int | None = None, showing: str = ""
+    ) -> dict[str, Any]:
+        """All that the review page shows, with the analyst's item leased or its lease renewed.
+
+        The item that the page is already `showing` is not explained again.
+        """
         item = self._queue.take(analyst, wanted, avoid=avoid)
         while item and all(answered(self._models, [item.key])):
             self._queue.finish(item)
             item = self._queue.take(analyst, wanted, avoid=avoid)
         items = self._queue.items()
         return {
-            "item": item and self._card(item),
+            "item": item and ({"key": showing} if showing == str(item.key) else self._card(item)),
             "history": [
                 {
                     "key": str(saved.item.key),
@@ -126,8 +131,10 @@ class Review:
 
     def _restoring(self, item: Item, before: Mapping[str, str | None], analyst: str) -> list[bytes]:
         """Only the log has an overwritten label's source, weight and time. It is seldom read for this."""
-        earlier: dict[str, Label] = {}
-        if any(before.values()):
+        earlier = (
+            self._said(Records.of(self._stream.recent.values()), item.key) if any(before.values()) else {}
+        )
+        if any(name and (task not in earlier or earlier[task].name != name) for task, name in before.items()):
             for records in self._stream.labels():
                 earlier |= self._said(records, item.key)
         return [
@@ -174,4 +181,4 @@ class Review:
             "clipped": len(item.text) > SHOWN,
             "kept": self._intake.kept(item),
             "tasks": tasks,
-        } | {name: getattr(item, name) for name in ("id", "time", "audit", "reasons", "flags", "copies")}
+        } | {name: getattr(item, name) for name in ("id", "time", "audit", "flags", "copies")}

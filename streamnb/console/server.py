@@ -41,8 +41,7 @@ class Server:
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}/"
 
     def __enter__(self) -> Self:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: self.stop.set())
+        signal.signal(signal.SIGTERM, lambda *_: self.stop.set())
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -69,6 +68,8 @@ class Server:
         server = create_server(
             create_app(hub), sockets=[self._socket], threads=_THREADS, max_request_body_size=2 * BODY_BYTES
         )
+        # Until now there was nothing to save, and Ctrl-C could simply interrupt.
+        signal.signal(signal.SIGINT, lambda *_: self.stop.set())
         self.repeat(hub.curator.arrange, 0.5)
         threading.Thread(target=server.run, daemon=True).start()
         print(f"The console is at {self.url}", file=sys.stderr, flush=True)

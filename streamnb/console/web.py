@@ -22,6 +22,7 @@ class _Visit(msgspec.Struct, kw_only=True):
     analyst: Annotated[str, msgspec.Meta(max_length=64, pattern=r"\A\S(.*\S)?\Z")]
     query: Annotated[str, msgspec.Meta(max_length=200)] = ""
     flagged: bool = False
+    showing: str = ""
 
     def __post_init__(self) -> None:
         if self.analyst == SELF_TRAINING:
@@ -107,7 +108,7 @@ def _add_reviewing(app: Flask, hub: Hub) -> None:
     @app.post("/api/next")
     def take() -> Response:
         visit = _body(_Visit)
-        return _json(hub.review.view(visit.analyst, visit.wanted))
+        return _json(hub.review.view(visit.analyst, visit.wanted, showing=visit.showing))
 
     @app.post("/api/label")
     def label() -> Response:

@@ -41,7 +41,8 @@ def test_a_sample_that_comes_again_as_a_prediction_is_counted_once():
     desk.deliver(reposts(5))
     desk.predicted(map(prediction, reposts(5)))
     item = desk.take()
-    assert (item["copies"], item["reasons"]) == (5, ["below_threshold"])
+    desk.label(item, "社会")
+    assert (item["copies"], desk.log[0]["decision"]) == (5, "review")
 
 
 def test_a_flag_on_any_copy_survives_the_collapse():

@@ -111,14 +111,16 @@ def test_undo_leaves_no_trace_and_hands_the_message_back():
     assert "错的" not in view["item"]["tasks"][0]["classes"]
 
 
-def test_undo_restores_the_label_that_was_overwritten_with_its_weight_and_source():
+@pytest.mark.parametrize("since", [0, 3], ids=["recent", "only in the log"])
+def test_undo_restores_the_label_that_was_overwritten_with_its_weight_and_source(since, monkeypatch):
+    monkeypatch.setattr("streamnb.console.labelled._RECORDS", 2)
     desk = desk_with(tasks=TASKS)
-    desk.learn([MESSAGE | {"labels": {"topic": "财经"}, "weight": 3, "source": "bob"}])
+    desk.learn([MESSAGE | {"labels": {"topic": "财经"}, "weight": 3, "source": "bob"}, *LINES[:since]])
     before, item = desk.hub.pipeline.fingerprint(), desk.take()
     desk.label(item, {"topic": "体育", "sentiment": "正面"})
     desk.post("undo", key=item["key"])
     assert desk.hub.pipeline.fingerprint() == before
-    assert {key: desk.log[2][key] for key in ("labels", "weight", "source")} == {
+    assert {key: desk.log[-2][key] for key in ("labels", "weight", "source")} == {
         "labels": {"topic": "财经"},
         "weight": 3,
         "source": "bob",

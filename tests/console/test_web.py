@@ -1,7 +1,10 @@
+import re
 import time
 
 import pytest
 
+from streamnb.decisions import DECISIONS, REASONS
+from streamnb.decisions.drift.signals import KINDS
 from tests.console.desk import LINES, TASKS, Desk, unlabelled
 
 
@@ -64,3 +67,14 @@ def test_watch_counts_each_prediction_in_the_spans_that_reach_it():
             watched["decisions"]["abstain"]
         )
     assert sum(own["labels"] for own in watched["policy"]["classes"].values()) == 600
+
+
+def test_every_reason_decision_and_signal_has_words_in_both_languages():
+    words = Desk().client.get("/static/words.js").text
+    known = set(re.findall(r'^  (\w+): \["[^"]+", "[^"]*[一-龥][^"]*"\],$', words, re.MULTILINE))
+    needed = [
+        *filter(None, REASONS),
+        *(f"decided_{own}" for own in DECISIONS),
+        *map("signal_{}".format, KINDS),
+    ]
+    assert set(needed) <= known

@@ -1,6 +1,7 @@
 import { ask } from "./dom.js";
 import { knows, say } from "./words.js";
 
+const PATIENCE_MS = 120_000;
 let asking = null;
 
 async function askForToken() {
@@ -17,7 +18,7 @@ export async function call(path, body) {
   const request = { headers, ...(body && { method: "POST", body: JSON.stringify(body) }) };
   let response, answer;
   try {
-    response = await fetch(`api/${path}`, request);
+    response = await fetch(`api/${path}`, { ...request, signal: AbortSignal.timeout(PATIENCE_MS) });
     answer = await response.json();
   } catch {
     throw Object.assign(new Error(say("unreachable")), { code: "unreachable" });

@@ -95,12 +95,11 @@ export class Card {
   }
 
   drawFacts() {
-    const { audit, reasons, flags, copies, time, id, kept, clipped } = this.item;
+    const { audit, flags, copies, time, id, kept, clipped } = this.item;
     const when = new Date(1000 * time).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });
     fill(
       $("facts"),
       audit && span("tag good", say("audit")),
-      reasons.map((reason) => span("tag warn", say(reason))),
       flags.map((flag) => span("tag bad", `⚑ ${flag}`)),
       copies > 1 && span("tag", say("copies", copies)),
       clipped && span("tag", say("clipped")),
@@ -119,7 +118,7 @@ export class Card {
 
   drawTask(task, index) {
     const title = task.name || say("class");
-    const shares = new Map(task.top);
+    const shares = new Map(task.top.filter(([, share]) => share >= 0.005));
     const choices = task.classes.map((label, place) =>
       element(
         "button",
@@ -133,13 +132,14 @@ export class Card {
         shares.has(label) && element("small", {}, percent(shares.get(label))),
       ),
     );
-    const typed = element("button", { className: "choice new", onclick: () => this.type(index) });
+    const hidden = !task.open && task.classes.length <= KEYS.length;
+    const typed = element("button", { className: "choice new", hidden, onclick: () => this.type(index) });
     fill(typed, element("kbd", {}, "N"), say(task.open ? "newClass" : "findClass"));
     const note = (task.standing && say("standing", task.standing)) || (task.passed && !task.chosen && say("passed"));
     return element(
       "section",
       { className: index === this.active ? "task active" : "task", ariaLabel: title },
-      element("h3", {}, title, note && span("quiet", note)),
+      element("h3", {}, title, task.reason && span("tag warn", say(task.reason)), note && span("quiet", note)),
       element("div", { className: "choices" }, choices, typed),
     );
   }

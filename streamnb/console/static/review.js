@@ -13,7 +13,7 @@ let latest = Promise.resolve();
 /** Requests go one after another, so that a slow poll never overwrites a newer answer. */
 function send(path, body = {}) {
   const request = () => {
-    const filter = { query: $("search").value, flagged: $("flagged").checked };
+    const filter = { query: $("search").value, flagged: $("flagged").checked, showing: card?.item.key };
     return call(path, { analyst: localStorage.analyst, ...filter, ...body }).then(show);
   };
   return (latest = latest.then(request, request));
@@ -109,7 +109,7 @@ $("save").onclick = save;
 $("skip").onclick = skip;
 $("undo").onclick = () => undo();
 $("flagged").onchange = refresh;
-$("search").oninput = (event) => event.isComposing || refresh();
+$("search").oninput = refresh;
 $("search-form").onsubmit = (event) => {
   event.preventDefault();
   $("search").blur();

@@ -21,7 +21,7 @@ function segments(id, key, options, current, name) {
 }
 
 function shareAxis(position) {
-  return { position, min: 0, max: 1, ticks: { format: { style: "percent" }, maxTicksLimit: 6 } };
+  return { position, min: 0, max: 1, ticks: { callback: (share) => percent(share), maxTicksLimit: 6 } };
 }
 
 function plot(id, labels, datasets, scales) {

@@ -31,7 +31,7 @@ const WORDS = {
   class: ["Class", "类别"],
   newClass: ["New class", "新类别"],
   findClass: ["By name", "按名称"],
-  className: ["Name, Enter", "名称，回车"],
+  className: ["Type a name, then Enter", "输入名称后回车"],
   notAllowed: ["“{0}” is not one of the allowed classes.", "“{0}”不在允许的类别中。"],
   standing: ["already labelled {0}", "已标注为“{0}”"],
   passed: ["left unanswered", "不作答"],
