@@ -33,7 +33,7 @@ class Streamnb:
             f"STREAMNB_{key.upper()}": value if isinstance(value, str) else json.dumps(value, default=str)
             for key, value in self.values.items()
         }
-        return inherited | own
+        return inherited | own | {"PYTHONFAULTHANDLER": "1"}
 
     def run(self, *arguments, check=True, input=None, timeout=300):
         """Run to the end; with `check`, to a successful one."""

@@ -1,0 +1,70 @@
+"""Two models on one broker, one for each Kafka client, and every fault that can strike them."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+
+from streamnb.settings.root import merged
+from tests.faults import processes, stores, topics
+from tests.faults.fleet import CLIENTS, SHORT_TIMEOUTS, Fleet
+from tests.faults.tap import TappedBroker
+
+_PLACES = 3
+# The broker looks for dead transactions often, and answers a replay of the labels in several fetches.
+_BROKER = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 500, "fetch.max.bytes": 400_000}
+
+
+def the_broker_is_restarted(rig):
+    rig.broker.stop()
+    rig.broker.start()
+
+
+def the_broker_is_killed(rig):
+    rig.broker.kill()
+    rig.broker.start()
+
+
+def the_broker_is_down_past_every_timeout(rig):
+    rig.broker.stop()
+    time.sleep(2 * max(SHORT_TIMEOUTS["kafka"].values()))
+    for fleet in rig.fleets:
+        fleet.wait(
+            lambda fleet=fleet: not any(worker.status()["ready"] for worker in fleet.running),
+            "the workers to say that they are not ready",
+        )
+    rig.broker.start()
+
+
+BROKER_FAULTS = (the_broker_is_restarted, the_broker_is_killed, the_broker_is_down_past_every_timeout)
+FLEET_FAULTS = (*processes.FAULTS, *stores.FAULTS, *topics.FAULTS)
+
+
+class Rig:
+    def __init__(self, broker, fleets):
+        self.broker, self.fleets = broker, fleets
+
+    def on_each(self, action):
+        """Both at once, as most of a fault is waiting."""
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(action, self.fleets))
+
+    def strike(self, fault):
+        if fault in BROKER_FAULTS:
+            fault(self)
+        else:
+            self.on_each(fault)
+        self.on_each(Fleet.settle)
+
+
+@contextmanager
+def started_rig(folder, seed, values=SHORT_TIMEOUTS, properties=_BROKER, *, quick_start=True):
+    with ExitStack() as stack:
+        broker = TappedBroker(folder, _PLACES * len(CLIENTS), properties=properties, quick_start=quick_start)
+        rig = Rig(stack.enter_context(broker), [])
+        for number, client in enumerate(CLIENTS):
+            own = merged(values, {"name": client, "kafka": {"client": client}})
+            taps = broker.taps[number :: len(CLIENTS)]
+            fleet = Fleet(folder / client, broker, taps, own, seed=2 * seed + number)
+            rig.fleets.append(stack.enter_context(closing(fleet)))
+        rig.on_each(Fleet.start)
+        yield rig
