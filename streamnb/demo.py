@@ -103,7 +103,7 @@ class Demo:
 
     def _sum_up(self) -> Iterator[str]:
         target = self.pipeline.settings.decisions.precision
-        yield f"Coverage is the share accepted unchecked. Their precision should be {target:.0%} or more."
+        yield f"Coverage is the share accepted unchecked. Their precision has a target of {target:.0%}."
         yield "   after            labels  measured  accuracy  coverage  precision"
         yield from (measure.row() for measure in self.measures)
         yield f"   The {NEW_CLASS} headlines join the measured ones in the last row."
