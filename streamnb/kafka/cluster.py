@@ -76,8 +76,8 @@ class Cluster:
         finally:
             self._lock.release()
 
-    def _of_group(self, request: Callable[[Admin], Answer]) -> Answer:
-        """A cluster makes its group coordinator when it is first asked for one, and refuses meanwhile."""
+    def _patiently(self, request: Callable[[Admin], Answer]) -> Answer:
+        """For what fails a moment while one broker restarts, or while a group coordinator is made."""
         deadline = time.monotonic() + self.settings.timeout
         while True:
             try:
@@ -89,8 +89,7 @@ class Cluster:
             time.sleep(0.2)
 
     def existing(self, names: Collection[str]) -> dict[str, Topic]:
-        with self._asking() as admin:
-            return admin.topics(names)
+        return self._patiently(lambda admin: admin.topics(names))
 
     def topics(self, names: Collection[str]) -> list[Topic]:
         found = self.existing(names)
@@ -120,11 +119,18 @@ class Cluster:
             admin.create(topic, partitions, replicas, config or {})
 
     def offsets(self, partitions: Collection[Partition], at: Moment) -> dict[Partition, int]:
+        # The ends come first, so that a record written between the two requests is not passed over.
+        ends = {} if isinstance(at, str) else self.offsets(partitions, "latest")
         with self._asking() as admin:
-            # The ends come first, so that a record written between the two requests is not passed over.
-            ends = {} if isinstance(at, str) else admin.offsets(partitions, "latest")
             found = admin.offsets(partitions, at)
-        return {partition: ends[partition] if at < 0 else at for partition, at in found.items()}
+        # librdkafka gives -1 and no error for a partition whose leader is leaving.
+        if unknown := [partition for partition in partitions if found[partition] < 0]:
+            if not ends:
+                raise BrokerError(
+                    f"Kafka at {self.settings.bootstrap_servers} has no leader for {unknown[0]}"
+                )
+            self.offsets(unknown, "latest")
+        return found | {partition: ends[partition] for partition in unknown}
 
     def bounds(self, partitions: Collection[Partition]) -> dict[Partition, Bounds]:
         starts, ends = self.offsets(partitions, "earliest"), self.offsets(partitions, "latest")
@@ -132,15 +138,15 @@ class Cluster:
 
     def committed(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         """The workers' committed offsets."""
-        return self._of_group(lambda admin: admin.committed(self.group, partitions))
+        return self._patiently(lambda admin: admin.committed(self.group, partitions))
 
     def place(self, offsets: Mapping[Partition, int]) -> None:
         """Set the workers' committed offsets, unless one of them has joined the group."""
-        self._of_group(lambda admin: admin.place(self.group, offsets))
+        self._patiently(lambda admin: admin.place(self.group, offsets))
 
     def members(self) -> list[Member]:
         """The workers that are in the group now."""
-        return self._of_group(lambda admin: admin.members(self.group))
+        return self._patiently(lambda admin: admin.members(self.group))
 
     def lag(self, topics: Collection[str]) -> dict[Partition, int]:
         """The offsets that the workers have yet to commit."""

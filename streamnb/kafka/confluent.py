@@ -28,6 +28,9 @@ from streamnb.settings.kafka import KafkaSettings
 
 QUEUE_MESSAGES = 200_000
 
+_CHUNK = 4_000
+"""Records that are walked together, here and by the pipeline, while they are in the CPU's cache."""
+
 _NO_TRANSACTIONS = (
     KafkaError._UNSUPPORTED_FEATURE,
     KafkaError.UNSUPPORTED_VERSION,
@@ -95,12 +98,14 @@ class _Handle:
         return {key: value for key, value in (config | dict(own)).items() if value is not None}
 
     def _error(self, error: KafkaError) -> BrokerError:
+        words = error.str()
         if error.code() in (KafkaError._TIMED_OUT, KafkaError._TRANSPORT) and self._faults:
-            error = self._faults.pop()
+            error = self._faults[0]
+            words = error.str() if words == error.str() else f"{words} (last heard: {error.str()})"
         kind = next((kind for kind, codes in _KINDS.items() if error.code() in codes), BrokerError)
         if error.code() == KafkaError._SSL and "certificate" in error.str():
             kind = Refused
-        return kind(port.explained(self._settings, error.str(), error.code() in _NO_TRANSACTIONS))
+        return kind(port.explained(self._settings, words, error.code() in _NO_TRANSACTIONS))
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -139,6 +144,8 @@ class Admin(_Handle):
                 raise refusal
         if (failure := future.exception()) is None:
             return future.result()
+        if not isinstance(failure, KafkaException):
+            raise BrokerError(port.explained(self._settings, str(failure), False))
         if failure.args[0].code() not in harmless:
             raise self._error(failure.args[0])
         return None
@@ -247,10 +254,13 @@ class Consumer(_Handle):
             # Taken before more is read: if the group moves on meanwhile, the broker refuses the commit.
             polled = Polled(membership=self._client.consumer_group_metadata() if self._member else None)
             if messages and most > 1:
-                messages += self._client.consume(most - 1, 0)
-        if any(map(Message.error, messages)):
-            messages = self._without_events(messages, polled)
-        polled.runs = list(_runs(messages))
+                messages += self._client.consume(min(most, _CHUNK) - 1, 0)
+            while messages:
+                most, full = most - len(messages), len(messages) == _CHUNK
+                if any(map(Message.error, messages)):
+                    messages = self._without_events(messages, polled)
+                polled.runs += _runs(messages)
+                messages = self._client.consume(min(most, _CHUNK), 0) if full and most else []
         return polled
 
     def _without_events(self, messages: list[Any], polled: Polled) -> list[Any]:

@@ -95,12 +95,16 @@ class Group:
         for output in outputs:
             if output.values:
                 producer.send(*output)
-        producer.flush()
         if self._transactional:
             producer.send_offsets(batch.offsets, batch.membership)
+            producer.flush()
             producer.commit()
         else:
-            self._consumer.commit(batch.offsets)
+            producer.flush()
+            # No generation fences this commit, and a partition's new owner may be further on.
+            own = self.assignment()
+            if offsets := {partition: at for partition, at in batch.offsets.items() if partition in own}:
+                self._consumer.commit(offsets)
 
     def rewind(self) -> None:
         """Go back to the committed offsets, with a new producer.

@@ -135,8 +135,8 @@ class _Handle:
     def _translated(self) -> Iterator[None]:
         try:
             yield
-        except (errors.KafkaError, ValueError) as error:
-            # ValueError is its answer when a topic or a partition has just gone.
+        except Exception as error:
+            # When a topic or a connection has just gone it raises errors of all kinds, not only its own.
             raise self._error(error) from None
 
     def _bounded(self, call: Callable[..., Any], *arguments: Any) -> Any:
@@ -150,11 +150,8 @@ class _Handle:
                 outcome.set_exception(error)
 
         threading.Thread(target=run, name="kafka-call", daemon=True).start()
-        try:
-            with self._translated():
-                return outcome.result(self._settings.timeout)
-        except TimeoutError:
-            raise self._error(TimeoutError(f"no answer in {self._settings.timeout:g} s")) from None
+        with self._translated():
+            return outcome.result(self._settings.timeout)
 
 
 def _at(offsets: Mapping[Partition, int]) -> dict[Any, Any]:

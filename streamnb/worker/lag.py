@@ -4,7 +4,8 @@ import threading
 import time
 from typing import Any
 
-from streamnb.kafka import BrokerError, Partition
+from streamnb.kafka import BrokerError, Cluster, Partition
+from streamnb.settings import Settings
 from streamnb.worker.replica import Replica
 from streamnb.worker.scoring import Scorer
 
@@ -12,10 +13,16 @@ _INTERVAL_SECONDS = 2.0
 
 
 class LagMeter:
-    def __init__(self, labelled: str, replica: Replica, scorer: Scorer) -> None:
+    def __init__(self, settings: Settings, replica: Replica, scorer: Scorer) -> None:
         self.kafka_up = False
         self.lags: list[dict[str, Any]] = []
-        self._labels, self._replica, self._scorer = Partition(labelled, 0), replica, scorer
+        self._labels, self._replica, self._scorer = (
+            Partition(settings.topic_names.labelled, 0),
+            replica,
+            scorer,
+        )
+        # Its own connection, so that a partition with no leader holds up nothing but the measuring.
+        self._cluster = Cluster(settings)
         self._level_at: dict[Partition, float] = {}
         self._behind_since: dict[Partition, float] = {}
 
@@ -28,9 +35,10 @@ class LagMeter:
                 # The follower and the scorer report the cause.
                 self.kafka_up = False
             stop.wait(_INTERVAL_SECONDS)
+        self._cluster.close()
 
     def _measure(self) -> None:
-        cluster, now = self._replica.cluster, time.time()
+        cluster, now = self._cluster, time.time()
         own = sorted(self._scorer.partitions - {self._labels})
         ends = cluster.offsets([self._labels, *own], "latest")
         committed = cluster.committed(own) if own else {}

@@ -46,7 +46,7 @@ class Worker:
         self._replica = Replica(settings, on_labels=self._learned, accept_gap=accept_gap)
         self._scorer = Scorer(settings, self._replica.cluster, self._metrics, self._serving)
         self._saver = Saver(settings.snapshots.interval, self._replica, self._metrics)
-        self._lag = LagMeter(settings.topic_names.labelled, self._replica, self._scorer)
+        self._lag = LagMeter(settings, self._replica, self._scorer)
         self._starting = Retrying("starting")
         self._replica.refitter.busy = lambda: self._scorer.has_backlog
         self._replica.refitter.on_refit = self._metrics.refit_seconds.observe
@@ -114,8 +114,9 @@ class Worker:
         self._threads.start("snapshots", lambda: self._saver.run(self._stop))
         self._threads.start("lag", lambda: self._lag.run(self._stop))
         if pipeline := self._ready_pipeline():
-            # What was loaded so far lives for good. Frozen, it is not walked each time a batch fills a heap.
+            # By default the collector would walk every batch many times over, and all that was loaded too.
             gc.freeze()
+            gc.set_threshold(200_000)
             self._scorer.run(pipeline, client_id, self._stop)
 
     def _prepare(self) -> None:

@@ -108,7 +108,7 @@ class Replica:
         with self.lock:
             if gap:
                 log.error("Going on past a gap, as asked: %s", gap, extra={"event": "gap_accepted"})
-                if topic.id is None:
+                if topic.id in (None, self.topic_id) and pipeline.offset > bounds.start:
                     self.snapshots.distrust()
                 pipeline.offset = bounds.start
             self.topic_id, self.end = topic.id, bounds.end

@@ -45,7 +45,7 @@ class Retrying:
         self.failing = True
         self.failures += 1
         self._streak += 1
-        self._refusals = self._refusals + 1 if isinstance(error, Refused) else 0
+        self._refusals += isinstance(error, Refused)
         if self._refusals == _REFUSALS or (isinstance(error, MissingTopic) and not self._has_worked):
             raise error
         log.warning(

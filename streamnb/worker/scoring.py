@@ -104,7 +104,7 @@ class Scorer:
         while not stop.is_set():
             batch = ahead[0] if ahead else self._poll(group, _POLL_SECONDS)
             outcome, ahead = ahead[1].result() if ahead else work(batch), None
-            if self.has_backlog and not batch.adrift:
+            if len(batch) >= self._most and not batch.adrift:
                 following = self._poll(group, 0)
                 ahead = following, helper.submit(work, following)
             if batch.offsets or batch.adrift:
@@ -112,7 +112,7 @@ class Scorer:
 
     def _poll(self, group: Group, timeout: float) -> Batch:
         batch = group.poll(self._most, timeout)
-        self.turned_at, self.has_backlog = time.monotonic(), len(batch) >= self._most // 2 + 1
+        self.turned_at, self.has_backlog = time.monotonic(), len(batch) > self._most // 4
         self._on_polled()
         if (partitions := group.assignment()) != self.partitions:
             names = sorted(map(str, partitions))

@@ -153,3 +153,16 @@ def test_a_partition_with_no_offset_is_read_from_its_start(cluster, name):
         cluster.place({Partition(source, 0): 99})
     assert cluster.committed([Partition(source, 0)]) == {Partition(source, 0): 0}
     expect(cluster, sink, numbered(3))
+
+
+def test_without_transactions_no_offset_is_committed_for_a_partition_that_has_moved(
+    connect, kafka, name, monkeypatch
+):
+    cluster = connect(kafka.servers, delivery="at_least_once")
+    source, sink = prepared(cluster, name)
+    publish(cluster, source, numbered(3))
+    with Group(cluster, [source], SIZE) as group:
+        batch = next_batch(group)
+        monkeypatch.setattr(group, "assignment", set)
+        group.commit(batch, copied(batch, sink))
+    assert cluster.committed([Partition(source, 0)]) == {Partition(source, 0): 0}

@@ -70,7 +70,7 @@ def test_it_needs_only_the_rights_that_setup_lists_and_stops_on_a_wrong_password
         secure_kafka.allow(settings.name)
         model.teach()
         model.send(messages(5))
-        refused = model.start(client, {"kafka": kafka | {"password": "wrong", "timeout": 1}})
+        refused = model.start(client, {"kafka": kafka | {"password": "wrong", "timeout": 2}})
         model.start(client, {"kafka": kafka | {"password": secure_kafka.PASSWORDS["worker"]}})
         model.outputs(5)
         assert isinstance(refused.failure(), Refused)

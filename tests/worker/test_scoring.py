@@ -33,7 +33,7 @@ def test_each_record_gets_the_pipelines_answer_or_one_dead_letter(model, client,
     letters = {(letter["origin"], letter["cause"]) for letter in model.dead_letters(2)}
     assert letters == {
         (f"{model.inbox}:0:20", "not_utf8"),
-        (f"{model.topics.labelled}:0:700", "missing_field"),
+        (f"{model.topics.labelled}:0:700", "missing_label"),
     }
     with model.cluster.reader(model.topics.predictions) as reader:
         assert [key for run in reader.to_end() for key in run.keys] == [
