@@ -34,7 +34,7 @@ from tools.broker import Broker
 from tools.process import Process, free_port
 from tools.redis_server import RedisServer
 
-PARTITIONS = 4
+PARTITIONS = 8
 
 
 class Worker(Process):

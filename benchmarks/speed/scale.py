@@ -12,7 +12,7 @@ from benchmarks.corpora import Split
 from benchmarks.speed import inputs
 from benchmarks.speed.measure import ALL_CORES, Plan, pinned, resident_mib
 from benchmarks.speed.report import Report
-from benchmarks.speed.rig import Rig, Worker, running
+from benchmarks.speed.rig import PARTITIONS, Rig, Worker, running
 from streamnb.settings.model import Limits
 
 
@@ -35,7 +35,7 @@ def _ready_after(rig: Rig, worker: Worker) -> float:
 def _label_delay(rig: Rig, name: str, label: str) -> float:
     """From sending the label of a text in unknown words until that text is predicted so."""
     text, producer = " ".join(uuid4().hex for _ in range(20)), rig.producer(linger_ms=0)
-    with closing(rig.reader(f"{name}.predictions", range(4))) as reader:
+    with closing(rig.reader(f"{name}.predictions", range(PARTITIONS))) as reader:
         producer.list_topics()
         start = time.perf_counter()
         producer.produce(f"{name}.labelled", json.encode({"text": text, "label": label}))

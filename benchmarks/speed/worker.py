@@ -15,7 +15,7 @@ from benchmarks.speed import inputs
 from benchmarks.speed.commands import fasttext_model
 from benchmarks.speed.measure import Plan, interleaved, ratios
 from benchmarks.speed.report import Report, Target, figure, number
-from benchmarks.speed.rig import Lane, Rig, running
+from benchmarks.speed.rig import PARTITIONS, Lane, Rig, running
 from tools.broker import KAFKA_4
 from tools.redis_server import RedisServer
 
@@ -57,7 +57,7 @@ def _labelling(rig: Rig, lane: Lane, labels: Iterator[bytes]) -> Iterator[None]:
 
 def _latency(rig: Rig, lane: Lane, messages: Keyed, rate: float) -> tuple[float, float]:
     """The median and p99 in milliseconds, from when a message was due to when its output could be read."""
-    topic, producer = f"{lane.name}.unlabelled", rig.producer(linger_ms=5)
+    topic, producer = f"{lane.name}.unlabelled", rig.producer(linger_ms=10)
     producer.list_topics(topic)
     seen: list[tuple[float, list[bytes | None]]] = []
     # One partition is a fair sample, and leaves the other cores to the broker.
@@ -87,7 +87,9 @@ class _Races:
     def __init__(self, plan: Plan, rig: Rig) -> None:
         self.plan, self.rig = plan, rig
         corpus = plan.corpus("thucnews")
-        self.train, self.labels = corpus.train, inputs.labelled(corpus.train.texts, corpus.train.labels)
+        known = plan.size(len(corpus.train))
+        self.texts, self.topics = corpus.train.texts[:known], corpus.train.labels[:known]
+        self.labels = inputs.labelled(self.texts, self.topics)
         values = inputs.unlabelled(corpus.test.texts, plan.size(600_000))
         self.messages = [(b"%d" % index, value) for index, value in enumerate(values)]
         self.rates: dict[str, list[float]] = {}
@@ -150,7 +152,7 @@ class _Races:
 
     def tasks(self) -> None:
         """The second and third task are coarser groupings of the ten topics."""
-        texts, (_, topics) = self.train.texts, np.unique(self.train.labels, return_inverse=True)
+        texts, (_, topics) = self.texts, np.unique(self.topics, return_inverse=True)
         answers = {f"of{size}": (topics % size).astype(str).tolist() for size in (10, 3, 2)}
         together = [
             json.encode({"text": text, "labels": {task: labels[row] for task, labels in answers.items()}})
@@ -188,10 +190,10 @@ def run(plan: Plan, report: Report) -> None:
     report.target("CPU a message with 4 workers", "1 worker", dearer, Target(1.15, 1.05, at_most=True))
     report.table(
         "Worker",
-        f"A backlog of up to {len(races.messages):,} keyed thucnews headlines on 4 partitions, timed from "
-        "its release to its last commit. All the processes of a row share one core; the broker "
-        f"(Kafka {KAFKA_4}) and Redis have the rest. The client is confluent-kafka unless named. "
-        "The fastText loop writes only an id, a class and a confidence.",
+        f"A backlog of up to {len(races.messages):,} keyed thucnews headlines on {PARTITIONS} partitions, "
+        "timed from its release to its last commit. All the processes of a row share one core; "
+        f"the broker (Kafka {KAFKA_4}) and Redis have the rest. The client is confluent-kafka unless "
+        "named. The fastText loop writes only an id, a class and a confidence.",
         ["Program", "Messages a second", "CPU a message, µs"],
         [[name, figure(rates[name]), figure(cpu[name])] for name in rates],
     )
