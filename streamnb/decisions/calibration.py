@@ -67,9 +67,9 @@ def _fitted(findings: Findings, held: HeldOut) -> Findings:
 def _flag_thresholds(
     held: HeldOut, probabilities: Table, weights: Floats, settings: DecisionSettings
 ) -> dict[str, float]:
-    thresholds = {}
+    thresholds, fair = {}, ~(held.reviewed & (held.served >= 0)) & (held.audit == 0)
     for column, name in enumerate(held.classes):
         if name in settings.classes and (target := settings.classes[name].recall):
             own = held.truth == column
-            thresholds[name] = flag_threshold(probabilities[own, column], weights[own], target)
+            thresholds[name] = flag_threshold(probabilities[own, column], weights[own], fair[own], target)
     return thresholds

@@ -25,7 +25,6 @@ _PIVOT = 2.0
 _RAMPS = np.clip(_LOGITS[:, None], _KNOTS[:-1], _KNOTS[1:]) - np.clip(_PIVOT, _KNOTS[:-1], _KNOTS[1:])
 _BASIS = np.column_stack([np.ones(BINS), _RAMPS])
 _TERMS = _BASIS.shape[1]
-_PRODUCTS = (_BASIS[:, :, None] * _BASIS[:, None, :]).reshape(BINS, -1)
 
 
 def _precision(level: float, slope: float, bend: float) -> Floats:
@@ -83,7 +82,7 @@ def _regress(seen: Floats, right: Floats, start: Floats, prior: Floats) -> tuple
     terms = np.zeros((len(seen), _TERMS))
     for _ in range(40):
         chance = logistic(start + terms @ _BASIS.T)
-        curvature = (seen * chance * (1 - chance) @ _PRODUCTS).reshape(-1, _TERMS, _TERMS) + prior
+        curvature = (seen * chance * (1 - chance))[:, None] * _BASIS.T @ _BASIS + prior
         gradient = (right - seen * chance) @ _BASIS - terms @ prior
         step = np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0]
         # Where a curve is saturated it has next to no curvature, and a full step would overshoot.

@@ -55,7 +55,9 @@ class Mix:
         likelihood, counts = self._joint[occupied] / self.label_shares, counts[occupied]
         shares, imagined = self.label_shares, _IMAGINED_MESSAGES * self.label_shares
         for _ in range(_ROUNDS):
-            members = shares * ((counts / (likelihood @ shares)) @ likelihood) + imagined
+            # `@` would wake BLAS's threads, which then spin beside the scoring.
+            explained = np.einsum("ck,k->c", likelihood, shares)
+            members = shares * np.einsum("c,ck->k", counts / explained, likelihood) + imagined
             shares, previous = members / members.sum(), shares
             if np.abs(shares - previous).max() < 1e-4:
                 break
@@ -73,7 +75,7 @@ class Mix:
         wrong = np.minimum(wrong, _MOST_OUTNUMBERED * right)
         culprits = self._confusion.culprits[:, 1:].mean(axis=1)
         # The more one class surges, the fewer of the known mistakes say how many it will cause.
-        unevenness = (culprits @ ratios**2) / (culprits @ ratios) ** 2 - 1
+        unevenness = (culprits * ratios**2).sum(axis=1) / (culprits * ratios).sum(axis=1) ** 2 - 1
         variance = unevenness / self._confusion.mistakes + (1 - shares) / (counts.sum() * shares + 10)
         return replace(
             self._outlook,

@@ -9,7 +9,8 @@ from streamnb.decisions.held_out import Floats, effective_count
 
 _RISK = 0.1
 _PREFERRED_RISK = 0.03
-"""Lower, where the examples allow it, because the traffic's own recall varies around the true one."""
+_SPENT = 0.6
+"""Of the misses that the target allows. A day has few of a rare class, so its recall varies a good deal."""
 
 
 def examples_needed(target: float) -> int:
@@ -17,16 +18,27 @@ def examples_needed(target: float) -> int:
     return math.ceil(math.log(_RISK) / math.log(target))
 
 
-def flag_threshold(probabilities: NDArray[np.float32], weights: Floats, target: float) -> float:
+def flag_threshold(
+    probabilities: NDArray[np.float32], weights: Floats, fair: NDArray[np.bool_], target: float
+) -> float:
     """An order statistic of the probabilities that a class's own examples give it.
 
-    With too few examples it is 0: only flagging everything is then known to keep the promise.
+    With too few examples it is 0: only flagging everything is then known to keep the promise. What was
+    flagged comes back labelled and what was missed hardly does, so the threshold would creep up with every
+    refit. Only the `fair` examples, which no decision picked, can therefore raise it.
     """
     if len(probabilities) < examples_needed(target):
         return 0.0
+    if fair.sum() < examples_needed(target):
+        return float(probabilities.min())
+    ceiling = _order_statistic(probabilities[fair], weights[fair], target)
+    return min(ceiling, _order_statistic(probabilities, weights, target))
+
+
+def _order_statistic(probabilities: NDArray[np.float32], weights: Floats, target: float) -> float:
     order = np.argsort(probabilities, kind="stable")
     effective = round(effective_count(weights))
-    allowed = _misses_allowed(effective, target) / effective * weights.sum()
+    allowed = min(_misses_allowed(effective, target) / effective, _SPENT * (1 - target)) * weights.sum()
     return float(probabilities[order[np.searchsorted(np.cumsum(weights[order]), allowed + 1e-6)]])
 
 

@@ -30,7 +30,7 @@ THRESHOLDS, HOLDS, _FLAGS, _BARS, _NUMBERS = range(5)
 """The rows of the table. A class's hold is the code that keeps it from being accepted, or 0."""
 _CLASSES, _STRETCH, _POWER, _FLOOR, _USUAL, _FLAGGING = range(6)
 
-_LOWEST = -1e30
+_LOWEST = -3.4e38
 
 
 class Scale(NamedTuple):
@@ -62,8 +62,8 @@ def padded(scores: NDArray[np.float32], classes: int) -> Table:
 
 
 @inlined
-def _normalise(scores: Table, start: int, classes: int, rules: Table) -> tuple[int, float]:
-    """Turn one row into probabilities. Gives its first likeliest class and that class's probability."""
+def _normalise(scores: Table, start: int, classes: int, rules: Table) -> int:
+    """Turn one row into probabilities. Gives its first likeliest class."""
     tops, places = splat(_LOWEST), splat(0.0)
     for at in range(0, classes, LANES):
         row = where_less(numbered(at), classes, load(scores, start + at), _LOWEST)
@@ -79,10 +79,10 @@ def _normalise(scores: Table, start: int, classes: int, rules: Table) -> tuple[i
         row = where_less(numbered(at), classes, exp(maximum(row, -70.0)), 0.0)
         store(scores, start + at, row)
         sums += row
-    confidence = np.float32(1) / total(sums)
+    share = np.float32(1) / total(sums)
     for at in range(0, classes, LANES):
-        store(scores, start + at, load(scores, start + at) * confidence)
-    return int(best), confidence
+        store(scores, start + at, load(scores, start + at) * share)
+    return int(best)
 
 
 @inlined
@@ -106,7 +106,8 @@ def decide(scores: Table, familiarity: NDArray[np.float32], rules: Table, verdic
     whole = verdicts.view(np.int32)
     classes, width = int(rules[_NUMBERS, _CLASSES]), scores.shape[1]
     for i in range(len(scores)):
-        best, confidence = _normalise(scores, i * width, classes, rules)
+        best = _normalise(scores, i * width, classes, rules)
+        confidence = scores[i, best]
         code, threshold = _judged(rules, best, confidence), rules[THRESHOLDS, best]
         if classes < 2 or not familiarity[i] > -np.inf:
             code = Code.EMPTY_TEXT.value if np.isnan(familiarity[i]) else Code.UNKNOWN_TEXT.value

@@ -11,6 +11,7 @@ _SCORES = 400_000
 _PULL = np.array([0.05, 1.0])
 """The precision of the prior on the logarithms of the temperature and the tail."""
 _NUDGE = 0.05
+_TAILS = np.log([0.01, 2])
 
 
 def fit_scale(scores: NDArray[np.float32], truth: NDArray[np.int32]) -> Scale:
@@ -38,11 +39,14 @@ def fit_scale(scores: NDArray[np.float32], truth: NDArray[np.int32]) -> Scale:
         forecast = log_odds(logs)
         slopes = np.array([log_odds(logs + nudge) - forecast for nudge in _NUDGE * np.eye(2)]) / _NUDGE
         chance = 1 / (1 + np.exp(-forecast))
-        information = slopes * chance * (1 - chance) @ slopes.T + np.diag(_PULL)
-        step = np.linalg.solve(information, slopes @ (outcome - chance) - _PULL * (logs - start))
+        information = np.einsum("in,jn->ij", slopes * chance * (1 - chance), slopes) + np.diag(_PULL)
+        gradient = np.sum(slopes * (outcome - chance), axis=1) - _PULL * (logs - start)
         # Fisher scoring, with steps that shrink so that it cannot swing for ever.
-        logs = logs + step / max(1, np.abs(step).max() / 0.85**attempt)
-        logs[1] = np.clip(logs[1], np.log(0.01), np.log(2))
-        if abs(step[0]) < 0.01:
+        reach = 0.85**attempt
+        tail = np.clip(np.linalg.solve(information, gradient)[1], -reach, reach)
+        tail = np.clip(tail, *(_TAILS - logs[1]))
+        temperature = np.clip((gradient[0] - information[0, 1] * tail) / information[0, 0], -reach, reach)
+        logs = logs + np.array([temperature, tail])
+        if abs(temperature) < 0.01 and abs(tail) < 0.1:
             break
     return Scale(*np.exp(logs).tolist())

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
+from streamnb.decisions import calibrate
 from streamnb.decisions.recall import examples_needed, flag_threshold
-from tests.decisions.scores import decided, draw, policy_for
+from streamnb.settings.decisions import DecisionSettings
+from tests.decisions.scores import decided, draw, held_out, policy_for
 
 WANTED = {"c001": {"recall": 0.9}}
 
@@ -36,14 +38,35 @@ def test_with_too_few_examples_everything_is_flagged_and_status_says_so():
     assert "22 distinct stories" in policy.status()["classes"]["c001"]["recall"]["why"]
 
 
-@pytest.mark.parametrize("count", [22, 60, 1000, 50_000])
+@pytest.mark.parametrize("count", [22, 60, 150])
 def test_the_threshold_is_the_order_statistic_that_the_binomial_allows(count):
-    missed = flag_threshold(np.arange(1, count + 1, dtype=np.float32), np.ones(count), 0.9) - 1
+    missed = (
+        flag_threshold(np.arange(1, count + 1, dtype=np.float32), np.ones(count), np.ones(count, bool), 0.9)
+        - 1
+    )
     assert binom.cdf(missed, count, 0.1) <= 0.1
     assert binom.cdf(missed + 1, count, 0.1) > 0.03
 
 
+def test_many_examples_still_leave_room_for_a_bad_day():
+    probabilities = np.linspace(0, 1, 50_000, dtype=np.float32)
+    threshold = flag_threshold(probabilities, np.ones(50_000), np.ones(50_000, bool), 0.9)
+    assert threshold == pytest.approx(0.06, abs=1e-3)
+
+
 def test_a_miss_found_by_an_audit_stands_for_those_not_drawn():
     probabilities = np.append(0.001, np.linspace(0.5, 1, 200)).astype(np.float32)
-    assert flag_threshold(probabilities, np.ones(201), 0.9) > 0.5
-    assert flag_threshold(probabilities, np.append(50.0, np.ones(200)), 0.9) == np.float32(0.001)
+    fair = np.arange(201) > 0
+    assert flag_threshold(probabilities, np.ones(201), fair, 0.9) > 0.5
+    assert flag_threshold(probabilities, np.append(50.0, np.ones(200)), fair, 0.9) == np.float32(0.001)
+
+
+def test_learning_only_what_was_flagged_does_not_wear_the_recall_down():
+    scores, truth = rare(6000, 0)
+    for seed in range(1, 12):
+        reviewed = np.arange(len(truth)) >= 6000
+        held = held_out(scores, truth, reviewed=reviewed, served=np.where(reviewed, 0, -1))
+        traffic, actual = rare(30_000, seed)
+        flagged = decided(calibrate(held, DecisionSettings(classes=WANTED)), traffic).flagged[:, 0]
+        scores, truth = np.vstack([scores, traffic[flagged]]), np.append(truth, actual[flagged])
+    assert flagged[actual == 1].mean() >= 0.9

@@ -24,6 +24,13 @@ def test_the_kernel_agrees_with_numpy_whatever_the_spare_columns_hold(classes, j
     assert policy.probabilities(scores).tolist() == result.probabilities.tolist()
 
 
+@pytest.mark.parametrize("score", [-np.inf, np.inf, np.nan, -1e35])
+def test_scores_that_overflow_give_even_probabilities_and_no_acceptance(score):
+    result = decided(policy_for(*draw(1000)), [[score] * 4])
+    assert result.probabilities[0] == pytest.approx([0.25] * 4)
+    assert (result.confidence[0], result.decisions) == (pytest.approx(0.25), ["review"])
+
+
 def test_a_tie_goes_to_the_first_class():
     scores = np.zeros((1, 40))
     scores[0, [18, 33, 35]] = 1
