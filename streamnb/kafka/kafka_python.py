@@ -61,14 +61,20 @@ _ENDS = {"latest": -1, "earliest": -2}
 class _Faults(logging.Handler):
     """Keeps why a connection failed, which the library only logs. Its other lines may hold message text."""
 
-    last: Exception | None = None
+    cause: Exception | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Bootstrap connection") and isinstance(record.args, tuple):
-            fault = next((each for each in record.args if isinstance(each, Exception)), None)
-            # A broker that refuses a password hangs up, and that is sometimes seen before its answer.
-            if not isinstance(self.last, errors.SaslAuthenticationFailedError):
-                self.last = fault
+        arguments: Any = record.args
+        if record.msg != "%s: Connection lost: %s" or not str(arguments[0].node_id).startswith("bootstrap"):
+            return
+        connection, fault = arguments
+        # A broker that refuses a password hangs up, and the library often drops the answer that came first.
+        if connection.sasl_enabled and connection.broker_version_data and "disconnected" in str(fault):
+            fault = errors.SaslAuthenticationFailedError(
+                "the broker hung up: check kafka.username and password"
+            )
+        if self.cause is None or isinstance(fault, errors.SaslAuthenticationFailedError):
+            self.cause = fault
 
 
 _faults = _Faults()
@@ -100,7 +106,7 @@ class _Handle:
             networks.append(KafkaNetClient(**config))
             return networks[0]
 
-        _faults.last = None
+        _faults.cause = None
         try:
             self._client = kind(
                 bootstrap_servers=settings.bootstrap_servers.split(","),
@@ -121,7 +127,7 @@ class _Handle:
             # A client that fails to start leaves its thread running, one more at every attempt.
             for each in networks:
                 each.close()
-            raise self._error(_faults.last or error) from None
+            raise self._error(_faults.cause or error) from None
 
     def _error(self, error: BaseException) -> BrokerError:
         error = next((cause for cause in error.args if isinstance(cause, Exception)), error)
