@@ -57,8 +57,8 @@ def export(
     say(
         f"{'Would export' if dry_run else 'Exported'} {len(entries):,} labels{f' to {path}' if path else ''}."
     )
-    if history.malformed:
-        say(f"{history.malformed:,} malformed records hold no label: see `streamnb tail --dead-letters`.")
+    if malformed := history.malformed:
+        say(f"{malformed:,} records are malformed, and left out: see `streamnb tail --dead-letters`.")
 
 
 @app.command()

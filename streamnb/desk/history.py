@@ -41,7 +41,7 @@ class History:
         self.log, self.tasks = log, log.settings.task_names
         self.undos: set[Undo] = set()
         self.renames: set[Rename] = set()
-        self.malformed = 0
+        self._faults = 0
         self._codes: dict[str | None, int] = defaultdict(count(NONE + 1).__next__, {None: NONE})
         packed = bytearray()
         for run in log.runs(log.start if start is None else start):
@@ -52,6 +52,11 @@ class History:
     def names(self) -> list[str | None]:
         return list(self._codes)
 
+    @property
+    def malformed(self) -> int:
+        """The records that the workers make dead letters of."""
+        return self._faults + len(np.unique(self.entries["offset"][~self.allowed(self.entries)]))
+
     def code(self, name: str | None) -> int:
         return self._codes[name]
 
@@ -60,7 +65,7 @@ class History:
 
     def _entries(self, run: Run) -> Entries:
         batch, keys = run.batch, self.log.keys(run.batch)
-        self.malformed += len(batch.faults)
+        self._faults += len(batch.faults)
         offsets, sources, times = np.array(batch.offsets), self._coded(batch.sources), self._labelled_at(run)
         # The model takes a weight of 0 as a retraction.
         weightless, parts = np.array(batch.weights) == 0, []

@@ -7,7 +7,7 @@ from datetime import date, datetime
 
 import numpy as np
 
-from streamnb.decisions.audits import Measured, wilson
+from streamnb.decisions import Measured
 from streamnb.desk.history import NONE, Entries, History
 from streamnb.desk.log import LabelLog
 from streamnb.desk.terms import texts_of, word_counts
@@ -143,11 +143,7 @@ def _task_report(task: str, volumes: Volumes, history: History, labels: Entries)
 
 
 def _measured(audits: Entries) -> Measured | None:
-    if not len(audits):
-        return None
-    weights = 1 / audits["audit"].astype(np.float64)
-    precision = float(np.average(audits["served"] == audits["name"], weights=weights))
-    return Measured(len(audits), precision, *wilson(precision, weights.sum() ** 2 / (weights**2).sum()))
+    return Measured.of(audits["served"] == audits["name"], audits["audit"]) if len(audits) else None
 
 
 def _add_terms(

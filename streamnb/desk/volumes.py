@@ -19,6 +19,8 @@ SAMPLED = 20_000
 
 _FEWEST_SAMPLED = 200
 _BLOCK = 1 << 16
+_LONGEST_INPUT = 1024
+"""A longer message is not held, but fetched again."""
 
 
 class _Answer(msgspec.Struct, gc=False):
@@ -47,7 +49,6 @@ class Drawn(NamedTuple):
 
 _decode = msgspec.json.Decoder(Served).decode
 _UNANSWERED = _Answer()
-_LONGEST_INPUT = 4096
 
 
 class Days:

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.request import urlopen
+from zipfile import ZipFile
 
 import pytest
 
@@ -29,8 +30,10 @@ _AS_ANOTHER_USER = (
 )
 
 
-def printed(*command, cwd, env=None):
-    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, encoding="utf-8", check=False)
+def printed(*command, cwd, env=None, input=""):
+    done = subprocess.run(
+        command, cwd=cwd, env=env, input=input, capture_output=True, encoding="utf-8", check=False
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -66,22 +69,20 @@ def image(deploy, tmp_path_factory):
     assert COMPILING in printed(
         programs / "python", "source/deploy/compile_kernels.py", cwd=folder, env=os.environ | numba
     )
-    shutil.rmtree(folder / "source")
     printed("chmod", "-R", "a-w", folder / "venv", cwd=folder)
     user = _AS_ANOTHER_USER if os.geteuid() == 0 else ()
     environment = numba | {"HOME": str(folder / "venv"), "PYTHONUNBUFFERED": "1"}
     yield SimpleNamespace(
-        command=(*user, programs / "streamnb"), python=(*user, programs / "python"), environment=environment
+        command=(*user, programs / "streamnb"), environment=environment, source=folder / "source", wheel=wheel
     )
     printed("chmod", "-R", "u+w", folder / "venv", cwd=folder)
 
 
 @pytest.fixture
 def away(tmp_path, monkeypatch):
-    """A working folder outside the checkout, with the sample in it."""
+    """A working folder outside the checkout."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    (tmp_path / "headlines.jsonl").write_text("\n".join(map(json.dumps, headlines())))
     return tmp_path
 
 
@@ -90,11 +91,9 @@ def serve(command, environment, streamnb, folder):
     port = free_port()
     environment = streamnb.configured({"http": {"port": port}}).environment | environment
     assert "accuracy" in printed(*command, "demo", cwd=folder, env=environment).lower()
-    for arguments in (
-        ["setup"],
-        *(["send", kind, "headlines.jsonl"] for kind in ("--labelled", "--unlabelled")),
-    ):
-        printed(*command, *arguments, cwd=folder, env=environment)
+    sample = "\n".join(map(json.dumps, headlines()))
+    for arguments in (["setup"], ["send", "--labelled", "-"], ["send", "--unlabelled", "-"]):
+        printed(*command, *arguments, cwd=folder, env=environment, input=sample)
     topic, received = streamnb.settings.topic_names.predictions, []
     with (
         Process([*command, "run"], folder / "worker.log", environment) as worker,
@@ -122,8 +121,8 @@ def test_the_wheel_serves_from_a_read_only_install_and_compiles_nothing(image, s
     assert COMPILING not in log
 
 
-def test_the_build_compiles_every_kernel(image, deploy):
-    sources = (path.read_text() for path in (deploy.parent / "streamnb").rglob("*.py"))
+def test_the_build_compiles_every_kernel(image):
+    sources = (path.read_text() for path in (image.source / "streamnb").rglob("*.py"))
     kernels = {
         name for source in sources for name in re.findall(r"^@kernel\ndef (\w+)", source, re.MULTILINE)
     }
@@ -131,13 +130,26 @@ def test_the_build_compiles_every_kernel(image, deploy):
     assert kernels == {path.name.split("-")[0].split(".")[1] for path in cached}
 
 
-def test_the_wheel_holds_every_file_of_the_package(image, deploy, away):
-    listing = "import importlib.metadata as m; print(*m.files('streamnb'), sep='\\n')"
-    installed = set(printed(*image.python, "-c", listing, cwd=away).splitlines())
-    files = (
-        path for path in (deploy.parent / "streamnb").rglob("*") if path.is_file() and path.suffix != ".pyc"
-    )
-    assert {str(path.relative_to(deploy.parent)) for path in files} <= installed
+def test_the_wheel_holds_every_file_of_the_package(image):
+    files = [
+        path for path in (image.source / "streamnb").rglob("*") if path.is_file() and path.suffix != ".pyc"
+    ]
+    with ZipFile(image.wheel) as wheel:
+        assert {str(path.relative_to(image.source)) for path in files} <= set(wheel.namelist())
+
+
+def test_the_console_starts_from_a_read_only_install(image, streamnb, away):
+    (volume := away / "volume").mkdir()
+    volume.chmod(0o777)
+    console = {"port": free_port(), "token": "0123456789abcdef", "directory": volume / "console"}
+    environment = streamnb.configured({"console": console}).environment | image.environment
+    printed(*image.command, "setup", cwd=away, env=environment)
+    with Process([*image.command, "console"], away / "console.log", environment) as process:
+        process.wait_for(lambda: "http://" in process.log(), "the console", 300)
+        with urlopen(f"http://127.0.0.1:{console['port']}/healthz") as response:
+            assert response.status == 200
+        assert process.stop() == 0
+    assert COMPILING not in process.log()
 
 
 def test_a_git_url_installs_and_serves_without_the_fast_extra(deploy, streamnb, away):

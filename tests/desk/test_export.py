@@ -97,7 +97,7 @@ def test_only_what_stands_is_exported(desk):
         ]
     )
     assert desk.standing() == {"0": "b", "2": "a", "3": "a"}
-    assert "2 malformed records" in desk.run("labels", "export").stderr
+    assert "3 records are malformed" in desk.run("labels", "export").stderr
 
 
 def test_a_dry_run_counts_the_classes_and_writes_nothing(desk, tmp_path):

@@ -2,12 +2,14 @@ import json
 import random
 import time
 from datetime import UTC, datetime
+from urllib.request import urlopen
 
 import pytest
 
 from streamnb.desk import corrections
 from streamnb.kafka import Cluster
 from streamnb.sample import headlines
+from tests.support import free_port
 
 HOUR = 3600
 TASKS = {"tasks": {"topic": {}, "sentiment": {}}}
@@ -22,21 +24,35 @@ def ago(hours):
     return time.time() - hours * HOUR
 
 
+def fingerprint_at(worker, port, offset):
+    """Of a running worker's model, once it has learned this many records."""
+
+    def learned():
+        with urlopen(f"http://127.0.0.1:{port}/status?fingerprint=1") as response:
+            status = json.load(response)
+        return status["labels"]["offset"] == offset and status["fingerprint"]
+
+    worker.wait_for(lambda: "listening" in worker.log(), "the worker to listen", 120)
+    return worker.wait_for(learned, f"the offset {offset}", 120)
+
+
 def test_500_bad_corrections_are_undone_and_the_model_is_what_it_was(desk):
     good = [line | {"source": "desk", "weight": 1 + number % 3} for number, line in enumerate(headlines())]
+    desk.run("setup")
     desk.publish(good, at=ago(48))
-    before = desk.model()
+    before, port = desk.model(), free_port()
+    worker = desk.command.configured({"http": {"port": port}}).start("run")
     wrong = {"source": "intern", "weight": 1}
     desk.publish(
         [line | wrong | {"label": "体育" if line["label"] == "财经" else "财经"} for line in good[:500]]
     )
-    assert desk.model().fingerprint() != before.fingerprint()
+    assert fingerprint_at(worker, port, len(good) + 500) != before.fingerprint()
 
     done = desk.run("labels", "undo", "--source", "intern", "--since", "1h")
 
     assert "Published 500 corrections" in done.stderr
     after, texts = desk.model(), [line["text"] for line in good]
-    assert after.fingerprint() == before.fingerprint()
+    assert fingerprint_at(worker, port, len(good) + 1000) == before.fingerprint()
     one, other = (model.classifiers[""].predict(texts) for model in (before, after))
     assert (one.probabilities == other.probabilities).all()
     assert one.decisions == other.decisions
