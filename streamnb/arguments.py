@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from streamnb.errors import InputError
+from streamnb.times import ZONE, epoch
 
 
 def _listed(values: Iterable[Any], what: str) -> list[Any]:
@@ -45,18 +46,16 @@ def _name(value: Any, what: str) -> str | None:
 
 
 def as_times(times: Iterable[Any]) -> list[Any]:
-    """Seconds since 1970."""
-    if getattr(getattr(times, "dtype", None), "kind", "") == "M":
-        return list((np.asarray(times, "M8[ms]") - np.datetime64(0, "ms")) / np.timedelta64(1, "s"))
+    """Seconds since 1970, from datetimes or from what a message may hold."""
+    if isinstance(times, np.ndarray) and times.dtype.kind == "M":
+        times = times.astype("M8[us]")
     return [_seconds(value) for value in _listed(times, "time")]
 
 
 def _seconds(value: Any) -> Any:
-    if isinstance(value, str):
-        try:
-            value = datetime.fromisoformat(value)
-        except ValueError:
-            raise InputError(
-                f"a time must be a datetime, ISO 8601 or seconds since 1970, got {value!r}"
-            ) from None
-    return value.timestamp() if isinstance(value, datetime) else value
+    if isinstance(value, datetime):
+        return (value if value.tzinfo else value.replace(tzinfo=ZONE)).timestamp()
+    try:
+        return None if value is None or value != value else epoch(value)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"the time {value!r:.80} cannot be read: {error}") from None

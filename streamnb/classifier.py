@@ -20,11 +20,13 @@ from streamnb.model.refit import Fit, refit
 from streamnb.model.state import Change
 from streamnb.model.table import Table
 from streamnb.settings import PLAIN_TASK, Settings
+from streamnb.shortcut import answer
 from streamnb.text import Features, Featurizer
 
 _DUE_SHARE = 0.02
 _QUIET_SECONDS = 1.0
 _MOST_PENDING_FEATURES = 2_000_000
+_FLOAT = np.dtype(np.float32)
 
 Columns = Mapping[str, Iterable[Any]]
 
@@ -77,7 +79,7 @@ class Classifier:
         self._refitting = threading.Lock()
         self._changed, self._changed_at = int(self.state.columns.totals["labels"].sum()), 0.0
         self._backlog, self._next_backlog = _Backlog(), _Backlog()
-        self._serving = self._serve(self._fit(State(self.settings, task)), {})
+        self._serving = self._serve(refit(contents(State(self.settings, task)), self.state.task.model), {})
 
     def learn(
         self,
@@ -125,7 +127,18 @@ class Classifier:
         """One answer a text. It refits first if that is due."""
         if self._changed:
             self._update()
-        return self.classify(self.featurizer.features(as_texts(texts), fields and as_fields(fields)))
+        tables, listed = self.featurizer.tables, as_texts(texts)
+        if fields or not tables:
+            return self.classify(self.featurizer.features(listed, fields and as_fields(fields)))
+        (table, policy, _), count = self._serving, len(listed)
+        rules = policy.rules
+        outputs = (
+            np.empty((count, rules.shape[1]), _FLOAT),
+            np.empty((4, count), _FLOAT),
+            np.empty(count, _FLOAT),
+        )
+        answer(*self.featurizer.pack(listed), *tables, *table.arguments, rules, *outputs)
+        return policy.result(*outputs)
 
     def explain(self, text: str, label: Any = None, fields: Mapping[str, Any] | None = None) -> Explanation:
         """The pieces of a text that push for and against a class: by default, the predicted one."""
@@ -219,7 +232,7 @@ class Classifier:
             with self.state.lock:
                 copy, counts = contents(self.state, for_refit=True), self.label_counts
                 changed, self._next_backlog = self._changed, _Backlog()
-            serving = self._serve(self._fit_copy(copy), counts)
+            serving = self._serve(refit(copy, self.state.task.model), counts)
             serving.policy.inherit(self.policy)
             with self.state.lock:
                 backlog, self._next_backlog = self._next_backlog, _Backlog()
@@ -228,12 +241,6 @@ class Classifier:
                 backlog.changes = []
                 self._serving, self._backlog, self._changed = serving, backlog, self._changed - changed
                 self.refitted_at = time.time()
-
-    def _fit(self, state: State) -> Fit:
-        return self._fit_copy(contents(state, for_refit=True))
-
-    def _fit_copy(self, copy: Any) -> Fit:
-        return refit(copy, self.state.task.model, self.settings.text.term_frequency, self.state.tallied)
 
     def _serve(self, fit: Fit, counts: dict[str, int]) -> _Serving:
         classes, notes = fit.table.weighing.classes, fit.notes
@@ -291,6 +298,10 @@ class Classifier:
     def label_counts(self) -> dict[str, int]:
         with self.state.lock:
             return self.state.columns.label_counts()
+
+    @property
+    def table(self) -> Table:
+        return self._serving.table
 
     @property
     def policy(self) -> Policy:

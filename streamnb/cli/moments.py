@@ -8,8 +8,8 @@ from streamnb.errors import SettingsError
 
 def moment(option: str, text: str, now: float | None = None) -> float:
     """Epoch seconds, from a duration before now such as "7d", or from a time as a message may spell it."""
-    from streamnb.messages.times import epoch
     from streamnb.settings.base import seconds
+    from streamnb.times import epoch
 
     with suppress(ValueError):
         return epoch(text)

@@ -59,7 +59,7 @@ def report(
 
 
 def _zone(name: str | None) -> tzinfo:
-    from streamnb.messages.times import ZONE
+    from streamnb.times import ZONE
 
     try:
         return ZoneInfo(name) if name else ZONE

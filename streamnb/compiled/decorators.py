@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,7 +28,8 @@ def _folder(source_folder: Path) -> Path:
     numba alone looks only at the kernel's own file, and would go on running a changed helper's old code.
     """
     digest = hashlib.sha256()
-    for folder in (source_folder, _PACKAGE / "compiled", _PACKAGE / "text"):
+    called = ("compiled", "text", "model", "decisions") if source_folder == _PACKAGE else ("compiled", "text")
+    for folder in (source_folder, *(_PACKAGE / name for name in called)):
         for path in sorted(folder.glob("*.py")):
             digest.update(path.read_bytes())
     root = numba.config.CACHE_DIR or platformdirs.user_cache_path("streamnb") / "kernels"
@@ -49,6 +51,11 @@ class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Storage
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import all of its compiler, for half a second. Compiled code needs only the runtime.
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):

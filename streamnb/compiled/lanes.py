@@ -183,6 +183,17 @@ def log(x: Lanes) -> Lanes:
 
 
 @inlined
+def rough_log(x: Lanes) -> Lanes:
+    """As `log` to within 0.0001, with no division."""
+    exponent = _exponents(x)
+    r = _scaled(x, 0.0 - exponent) - 1.0
+    return (
+        r * (0.99935233 + r * (-0.50246526 + r * (0.35871018 - r * 0.22848202)))
+        + exponent * 0.6931471805599453
+    )
+
+
+@inlined
 def exp(x: Lanes) -> Lanes:
     """e^x for x up to 88. Anything under -87 counts as -87."""
     x = maximum(x, -87.0)

@@ -17,8 +17,8 @@ from streamnb.files.writing import output, output_format, write_table
 from streamnb.messages.answers import SERVED_KEYS
 from streamnb.messages.labels import Label
 from streamnb.messages.table import Parser
-from streamnb.messages.times import ZONE
 from streamnb.settings import Settings
+from streamnb.times import ZONE
 
 Message = dict[str, Any]
 

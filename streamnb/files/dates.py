@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from streamnb.errors import InputError
 from streamnb.files.cells import Cell, as_number, as_text
 from streamnb.files.options import DateOrder
-from streamnb.messages.times import epoch
+from streamnb.times import epoch
 
 _CHINESE = str.maketrans(
     {"年": "-", "月": "-", "日": " ", "号": " ", "时": ":", "点": ":", "分": ":", "秒": ""}

@@ -13,10 +13,10 @@ from streamnb.messages.answers import SERVED_KEYS, AnswerReader, Answers, Said, 
 from streamnb.messages.reading import MessageReader, Messages, picked, without_faults
 from streamnb.messages.records import Cause, Fault, Records, Unusable
 from streamnb.messages.table import Parser, Table, mended
-from streamnb.messages.times import epoch
 from streamnb.messages.values import as_name, as_number
 from streamnb.settings import PLAIN_TASK, Settings
 from streamnb.settings.messages import Fields
+from streamnb.times import epoch
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 _FEWEST = 200
-_MOST_SCORES = 200_000
+_MOST_SCORES = 120_000
 _PULL = 2.0
 _STEPS = 8
 
@@ -30,7 +30,7 @@ def blend(parts: NDArray[np.float32], truth: NDArray[np.int32], usual: Floats, l
     """
     if len(truth) < _FEWEST:
         return usual
-    last = slice(-max(_MOST_SCORES // parts.shape[2], 5 * _FEWEST), None)
+    last = slice(-max(min(_MOST_SCORES // parts.shape[2], len(truth) * 2 // 5), _FEWEST), None)
     parts = parts[:, last] - np.take_along_axis(parts[:, last], truth[None, last, None], axis=2)
     weights, step, lowest = usual, np.zeros(len(usual)), np.inf
     for _ in range(_STEPS):

@@ -1,59 +1,73 @@
 """Learns a table of corrections to naive Bayes: AdaGrad on the softmax loss, from left-out scores."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamnb.compiled import inlined, kernel, lanes
-from streamnb.compiled.lanes import LANES
+from streamnb.compiled.lanes import LANES, aligned_zeros
 from streamnb.model.examples import Examples
-from streamnb.model.leaving_out import fetch
+from streamnb.model.leaving_out import LeftOut
 from streamnb.model.likelihoods import Rows
+from streamnb.model.scoring import fetch
 from streamnb.text.features import TALLY_BITS
 
-BASE = 0.3
+# Chosen on validation splits of ten corpora; accuracy is flat for a factor of two around each.
+_BASE = np.float32(0.2)
 """The weight of naive Bayes under the correction."""
-
-_STEP = 0.7
-_START = 0.03
-_BIAS_SAY = 0.1
+_MARGIN = np.float32(4)
+"""How far the right class must lead for an example to count as learned."""
+_STEP, _START = np.float32(1), np.float32(0.05)
+_BIAS_SAY = np.float32(0.3)
+_NEGLIGIBLE = 0.005
 
 
 @inlined
-def _score(table: Rows, examples: Examples, says: Rows, i: int, target: Rows, offset: int) -> None:
-    width = table.shape[1]
+def _score(
+    table: Rows, examples: Examples, says: Rows, i: int, revisit: bool, target: Rows, offset: int
+) -> None:
+    width, start, end = table.shape[1], examples.bounds[i], examples.bounds[i + 1]
     for lane in range(0, width, LANES):
         total = lanes.load(table, lane) * _BIAS_SAY
-        for at in range(examples.bounds[i], examples.bounds[i + 1]):
+        for at in range(start, end):
             if lane == 0:
                 fetch(table, examples.values, at)
-            start = (examples.values[np.uint64(at)] >> TALLY_BITS) * width
-            total += lanes.load(table, start + lane) * max(says[np.uint64(at)], np.float32(0))
+            say = abs(says[np.uint64(at)]) if revisit else max(says[np.uint64(at)], np.float32(0))
+            total += lanes.load(table, (examples.values[np.uint64(at)] >> TALLY_BITS) * width + lane) * say
         lanes.store(target, offset + lane, total)
 
 
 @inlined
-def softmax(scores: Rows, classes: int) -> None:
-    """In place, over one row. The lanes past the classes become 0."""
-    best, total = lanes.splat(-np.inf), lanes.splat(0)
-    for lane in range(0, classes, LANES):
-        best = lanes.maximum(
-            best, lanes.where_less(lanes.numbered(lane), classes, lanes.load(scores, lane), -np.inf)
-        )
+def _to_gradient(scores: Rows, base: Rows, classes: int, examples: Examples, i: int) -> float:
+    """Turn an example's correction into the gradient of its loss, and return half of its squared length."""
+    scores[examples.classes[i]] -= _MARGIN
+    best = lanes.splat(-np.inf)
     for lane in range(0, len(scores), LANES):
-        power = lanes.exp(lanes.minimum(lanes.load(scores, lane) - lanes.largest(best), 0))
-        power = lanes.where_less(lanes.numbered(lane), classes, power, 0)
+        total = lanes.load(scores, lane) + lanes.load(base, i * len(scores) + lane) * _BASE
+        total = lanes.where_less(lanes.numbered(lane), classes, total, -np.inf)
+        lanes.store(scores, lane, total)
+        best = lanes.maximum(best, total)
+    highest, powers = lanes.largest(best), lanes.splat(0)
+    for lane in range(0, len(scores), LANES):
+        gap = lanes.load(scores, lane) - highest
+        # Dropping what is too small to matter keeps denormal numbers, which are slow, out of the table.
+        power = lanes.where_less(gap, -14, 0, lanes.exp(gap))
         lanes.store(scores, lane, power)
-        total += power
+        powers += power
+    summed = lanes.total(powers)
+    scores[examples.classes[i]] -= summed
+    squares = lanes.splat(0)
     for lane in range(0, classes, LANES):
-        lanes.store(scores, lane, lanes.load(scores, lane) / lanes.total(total))
+        error = lanes.load(scores, lane) * (examples.weights[i] * examples.shares[i] / summed)
+        lanes.store(scores, lane, error)
+        squares += error * error
+    return lanes.total(squares) / np.float32(2)  # type: ignore[no-any-return]
 
 
 @inlined
 def _step(table: Rows, row: int, say: float, gradient: Rows, squared: float) -> None:
-    """A row's last lane sums its squared gradients."""
+    """A row has one sum of squared gradients for all classes, in its last lane."""
     width = table.shape[1]
-    summed = table[row, width - 1] + np.float32(say * say * squared)
-    rate = np.float32(_STEP) * say / np.sqrt(summed + np.float32(_START))
+    summed = table[np.uint64(row), np.uint64(width - 1)] + say * say * squared
+    rate = _STEP * say / np.sqrt(summed + _START)
     for lane in range(0, width, LANES):
         stepped = lanes.load(table, row * width + lane) - lanes.load(gradient, lane) * rate
         lanes.store(
@@ -62,46 +76,43 @@ def _step(table: Rows, row: int, say: float, gradient: Rows, squared: float) -> 
 
 
 @kernel
-def correct(
-    table: Rows,
-    classes: int,
-    examples: Examples,
-    weights: NDArray[np.float64],
-    says: Rows,
-    base: Rows,
-    held: Rows,
-) -> None:
-    """Walk the stories once, improving `table`; its row 0 is the bias.
-
-    `base` is each example's naive Bayes score. `held` receives its correction from before its story's steps.
-    """
-    width = table.shape[1]
-    gradient = np.empty(width, np.float32)
-    for story in range(len(examples.stories) - 1):
+def _walk(table: Rows, classes: int, examples: Examples, left: LeftOut, held: Rows) -> None:
+    width, stories = table.shape[1], len(examples.stories) - 1
+    gradient, lag = np.empty(width, np.float32), stories // 10
+    for turn in range(2 * (stories + lag)):
+        revisit = turn % 2 == 1
+        story = turn // 2 - lag * revisit
+        if not 0 <= story < stories:
+            continue
         first, last = examples.stories[story], examples.stories[story + 1]
+        for i in range(first, first if revisit else last):
+            _score(table, examples, left.says, i, revisit, held, i * width)
         for i in range(first, last):
-            _score(table, examples, says, i, held, i * width)
-        for i in range(first, last):
-            if i > first:
-                _score(table, examples, says, i, gradient, 0)
-            for lane in range(0, width, LANES):
-                own = lanes.load(gradient, lane) if i > first else lanes.load(held, i * width + lane)
-                lanes.store(gradient, lane, own + lanes.load(base, i * width + lane) * BASE)
-            softmax(gradient, classes)
-            gradient[examples.classes[i]] -= 1
-            squares = lanes.splat(0)
-            for lane in range(0, width, LANES):
-                error = lanes.load(gradient, lane) * weights[i]
-                lanes.store(gradient, lane, error)
-                squares += error * error
-            squared = lanes.total(squares) / 2
-            _step(table, np.int64(0), np.float32(_BIAS_SAY), gradient, squared)
-            for at in range(examples.bounds[i], examples.bounds[i + 1]):
-                row = np.int64(examples.values[np.uint64(at)] >> TALLY_BITS)
-                _step(table, row, abs(says[np.uint64(at)]), gradient, squared)
+            if revisit or i > first:
+                _score(table, examples, left.says, i, revisit, gradient, 0)
+            else:
+                for lane in range(0, width, LANES):
+                    lanes.store(gradient, lane, lanes.load(held, i * width + lane))
+            squared = _to_gradient(gradient, left.scores, classes, examples, i)
+            if squared > _NEGLIGIBLE * (examples.weights[i] * examples.shares[i]) ** 2:
+                _step(table, np.int64(0), _BIAS_SAY, gradient, squared)
+                for at in range(examples.bounds[i], examples.bounds[i + 1]):
+                    row = np.int64(examples.values[np.uint64(at)] >> TALLY_BITS)
+                    _step(table, row, abs(left.says[np.uint64(at)]), gradient, squared)
+
+
+def correct(table: Rows, classes: int, examples: Examples, left: LeftOut) -> Rows:
+    """Fill a table of zeros, with the bias in row 0. Returns each example's correction from before its story.
+
+    Each story is learned twice, the second time a tenth of the walk later. That is as accurate as two passes,
+    and the scores that are held out come from a model that was made the same way as the final one.
+    """
+    held = aligned_zeros(len(examples.classes), table.shape[1])
+    _walk(table, classes, examples, left, held)
+    return held
 
 
 def take_bias(table: Rows) -> Rows:
-    bias = table[0] * np.float32(_BIAS_SAY)
+    bias = table[0] * _BIAS_SAY
     table[0] = 0
     return bias

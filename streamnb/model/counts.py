@@ -43,9 +43,9 @@ def _key(bucket: int, column: int) -> int:
 
 @inlined
 def add(
-    cells: Cells, values: NDArray[np.uint32], start: int, end: int, column: int, amount: int, tallied: bool
+    cells: Cells, values: NDArray[np.uint32], start: int, end: int, column: int, amount: int, most: int
 ) -> tuple[int, int]:
-    """Add amount × tally to a column for each feature; without `tallied` every tally is that of one occurrence.
+    """Add amount × tally to a column for each feature, with tallies of at most `most`.
 
     Returns the change in the number of taken slots, and in the number of cells that are not zero.
     """
@@ -56,7 +56,7 @@ def add(
         key = _key(value >> TALLY_BITS, column)
         slot = np.uint64(_slot(cells, key))
         before = cells[slot, _AMOUNT]
-        after = before + amount * (np.int64(value & TALLY) if tallied else ONCE)
+        after = before + amount * min(np.int64(value & TALLY), most)
         taken += cells[slot, _KEY] == 0
         filled += np.int64(after != 0) - np.int64(before != 0)
         cells[slot, _KEY], cells[slot, _AMOUNT] = key, after
@@ -153,7 +153,7 @@ class Counts:
         taken, filled = self.usage.tolist()
         if taken + more > _FULLEST * len(self.cells):
             # Small tables grow fast, to be copied less often; large ones slowly, to waste less.
-            room = max(1.4 * filled, min(4 * filled, 2e6)) + more
+            room = max(1.4 * filled, min(2.5 * filled, 2e6)) + more
             cells = np.zeros((int(room / _FULLEST) + 1, 2), np.int64)
             _copy(self.cells, cells)
             self.cells, self.usage[0] = cells, filled

@@ -56,15 +56,17 @@ def _merge(
 
 
 @kernel
-def _discount(cells: Cells, index: NDArray[np.int32], examples: Examples, tallied: bool) -> None:
+def _discount(cells: Cells, examples: Examples) -> None:
     for i in range(len(examples.classes)):
         excess = 1 - examples.shares[i]
         for at in range(examples.bounds[i], examples.bounds[i + 1] if excess else 0):
-            row, tally = index[examples.values[at] >> TALLY_BITS], examples.values[at] & TALLY
+            row, tally = examples.values[at] >> TALLY_BITS, examples.values[at] & TALLY
             cells.frequencies[row] -= excess * (row > 0 and not examples.guessed[i])
-            for cell in range(cells.bounds[row], cells.bounds[row + 1]):
-                if cells.classes[cell] == examples.classes[i]:
-                    cells.counts[cell] -= excess * examples.weights[i] * (tally / ONCE if tallied else 1)
+            cell, last = cells.bounds[row], cells.bounds[row + 1] - 1
+            while cell < last and cells.classes[cell] < examples.classes[i]:
+                cell += 1
+            if row:
+                cells.counts[cell] -= excess * examples.weights[i] * tally / ONCE
 
 
 @kernel
@@ -102,9 +104,9 @@ class Evidence:
         self.cells = Cells(bounds, classes[cells], counts[cells], frequencies[wanted])
         self.index = np.where(wanted, np.cumsum(wanted) - 1, 0).astype(np.int32)[self.index]
 
-    def discount(self, examples: Examples, tallied: bool) -> None:
-        """Let each example count only for its share."""
-        _discount(self.cells, self.index, examples, tallied)
+    def discount(self, examples: Examples) -> None:
+        """Let each example, whose features name rows, count only for its share."""
+        _discount(self.cells, examples)
         excess = 1 - examples.shares
         self.documents = self.documents - np.bincount(examples.classes, excess * examples.weights, self.width)
         self.labels -= excess[~examples.guessed].sum()

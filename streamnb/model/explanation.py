@@ -44,12 +44,12 @@ class Explanation:
 def explain(table: Table, text: str, trace: Trace, fields: Fields, label: str | None) -> Explanation:
     """For the class `label`, or the winning one if that is None."""
     features, names = trace.features, table.weighing.classes
-    scores, familiarity, _, lengths = table.score(features)
+    scores, familiarity, _, length = table.score(features)
     if not np.isfinite(familiarity[0]):
         return Explanation(label, 0.0, 0.0, [])
     number = int(scores[0, : len(names)].argmax()) if label is None else names.index(label)
     contrast = np.eye(1, len(names), number)[0] - 1 / len(names)
-    added = table.feature_scores(features.values, lengths[0]) @ contrast
+    added = table.feature_scores(features.values, length) @ contrast
     weights = (added / np.bincount(trace.places))[trace.places]
     inside = trace.starts >= 0
     pieces = _pieces(text, trace.starts[inside], trace.ends[inside], weights[inside])
@@ -58,7 +58,7 @@ def explain(table: Table, text: str, trace: Trace, fields: Fields, label: str | 
         *zip(fields.numeric, table.numeric_scores(features.numbers)[0] @ contrast, strict=True),
     ]
     pieces += [Piece(name, None, None, float(weight)) for name, weight in others if weight]
-    bias = (table.constants[0] / lengths[0] + table.constants[1])[: len(names)] @ contrast
+    bias = (table.constants[0] / length + table.constants[1])[: len(names)] @ contrast
     return Explanation(names[number], sum(piece.weight for piece in pieces), float(bias), pieces)
 
 

@@ -3,129 +3,131 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamnb.compiled import inlined, kernel, lanes
 from streamnb.compiled.lanes import LANES
 from streamnb.model.examples import Examples
-from streamnb.model.likelihoods import BERNOULLI, Rows, Say, Sizes, class_total, likelihood
+from streamnb.model.likelihoods import (
+    BERNOULLI,
+    COMPLEMENT,
+    Rows,
+    Say,
+    Sizes,
+    class_total,
+    odds,
+    scale,
+    weigh,
+)
+from streamnb.model.scoring import fetch, text_end
 from streamnb.text.features import ONCE, TALLY, TALLY_BITS
 
-AHEAD = 16
-_KNOWN = 0.01
+_KNOWN = np.float32(np.log(0.51))
+_RUN = 64
 
 
 class LeftOut(NamedTuple):
     scores: Rows
-    """Likelihoods × examples × lanes."""
     says: Rows
     """For each feature of each example. It is negated if only the example's own story has the feature."""
     familiarity: Rows
 
 
 @inlined
-def fetch(table: Rows, values: NDArray[np.uint32], at: int) -> None:
-    """Ask for the row of a feature a little after `at`."""
-    start = (values[min(at + AHEAD, len(values) - 1)] >> TALLY_BITS) * table.shape[1]
-    for lane in range(0, table.shape[1], LANES):
-        lanes.prefetch(table, start + lane)
-
-
-@inlined
-def _shift(counts: Rows, sizes: Sizes, examples: Examples, story: int, sign: int, tallied: bool) -> None:
+def _shift(counts: Rows, sizes: Sizes, examples: Examples, story: int, sign: int) -> None:
     """Take a story out of the counts, or put it back."""
     for i in range(examples.stories[story], examples.stories[story + 1]):
-        owner, weight = examples.classes[i], sign * examples.shares[i] * examples.weights[i]
-        frequency, occurrences = sign * examples.shares[i] * (not examples.guessed[i]), 0.0
+        owner, weight = np.uint64(examples.classes[i]), sign * examples.shares[i] * examples.weights[i]
+        frequency, tallies = np.float32(sign * examples.shares[i] * (not examples.guessed[i])), 0
         for at in range(examples.bounds[i], examples.bounds[i + 1]):
             if sign < 0:
                 fetch(counts, examples.values, at)
             value = examples.values[np.uint64(at)]
-            row = np.uint64(value >> TALLY_BITS)
-            if row:
-                count = weight * ((value & TALLY) / ONCE if tallied else 1)
-                counts[row, np.uint64(owner)] += count
-                counts[row, np.uint64(counts.shape[1] - 1)] += frequency
-                occurrences += count
-        sizes.occurrences[owner] += occurrences
+            row = value >> np.uint64(TALLY_BITS)
+            counts[row, owner] += np.float32(weight / ONCE) * np.float32(value & TALLY)
+            counts[row, np.uint64(counts.shape[1] - 1)] += frequency
+            tallies += value & TALLY
+        sizes.occurrences[owner] += weight / ONCE * tallies
         sizes.documents[owner] += weight
 
 
 @inlined
 def _weigh(counts: Rows, examples: Examples, i: int, say: Say, logs: Rows, result: LeftOut) -> float:
     """Write an example's says and familiarity. Returns what the says were divided by."""
-    start, count = examples.bounds[i], examples.bounds[i + 1] - examples.bounds[i]
-    values, says = examples.values[start:], result.says[start:]
-    for k in range(count):
-        logs[k] = max(counts[np.uint64(values[k] >> TALLY_BITS), np.uint64(counts.shape[1] - 1)], 0) + 0.5
-    for k in range(0, count, LANES):
-        lanes.store(logs, k, lanes.log(lanes.load(logs, k)))
-    squares = familiarity = 0.0
-    for k in range(count):
-        weight = say.strengths[values[k] & TALLY] * (say.top - say.slope * logs[k]) * (values[k] > TALLY)
-        known = logs[k] > np.log(0.5 + _KNOWN)
-        says[k] = weight if known else -weight
-        squares += weight * weight * known
-        familiarity += logs[k]
-    result.familiarity[i] = familiarity / count if squares else -np.inf if count else np.nan
-    length = 1.0
-    if say.normalised:
-        if not squares:
-            for k in range(count):
-                squares += says[k] ** 2
-        length = np.sqrt(squares) if squares else 1.0
-        for k in range(count):
-            says[k] /= length
+    start, end = examples.bounds[i], examples.bounds[i + 1]
+    rows, says, text = (
+        examples.values[start:end],
+        result.says[start:end],
+        text_end(examples.values, start, end) - start,
+    )
+    for k in range(len(rows)):
+        logs[k] = counts[rows[k] >> np.uint64(TALLY_BITS), np.uint64(counts.shape[1] - 1)]
+    for k in range(0, len(rows), LANES):
+        lanes.store(logs, k, lanes.log(lanes.maximum(lanes.load(logs, k), 0) + 0.5))
+    squares = all_squares = familiarity = rarities = np.float32(0)
+    for k in range(text):
+        weight, rarity = weigh(say, rows[k], logs[k])
+        known = np.float32(logs[k] > _KNOWN)
+        says[k] = weight * (known + known - np.float32(1))
+        squares, all_squares = squares + weight * weight * known, all_squares + weight * weight
+        familiarity, rarities = familiarity + rarity * logs[k], rarities + rarity
+    result.familiarity[i] = familiarity / rarities if squares else -np.inf if text else np.nan
+    length = np.sqrt(squares or all_squares) if say.normalised and all_squares else np.float32(1)
+    for k in range(text):
+        says[k] /= length
+    for k in range(text, len(rows)):
+        says[k] = (rows[k] & TALLY > 0) * (1 if logs[k] > _KNOWN else -1)
     return length
+
+
+@inlined
+def _score(
+    counts: Rows, sizes: Sizes, kind: int, examples: Examples, i: int, totals: Rows, result: LeftOut
+) -> None:
+    width, start, end = counts.shape[1], examples.bounds[i], examples.bounds[i + 1]
+    for first in range(start, end, _RUN):
+        rows, says = examples.values[first : min(first + _RUN, end)], result.says[first:]
+        for k in range(len(rows) if kind == COMPLEMENT else 0):
+            totals[k] = class_total(counts, (rows[k] >> TALLY_BITS) * width, sizes.classes)
+        for lane in range(0, sizes.classes, LANES):
+            total, weights = lanes.load(result.scores, i * width + lane), np.float32(0)
+            for k in range(len(rows)):
+                count, weight = (
+                    lanes.load(counts, (rows[k] >> TALLY_BITS) * width + lane),
+                    max(says[k], np.float32(0)),
+                )
+                total += lanes.rough_log(odds(kind, count, totals[k], sizes, lane)) * weight
+                weights += weight
+            lanes.store(
+                result.scores, i * width + lane, total + lanes.log(scale(kind, sizes, lane)) * weights
+            )
 
 
 @inlined
 def _absence_term(sizes: Sizes, owner: int) -> float:
     """Bernoulli's absence is about proportional to this, which spares a pass over the vocabulary."""
-    return (sizes.occurrences[owner] + sizes.alpha * sizes.vocabulary) / (
-        sizes.documents[owner] + 2 * sizes.alpha
-    )
+    smoothed = max(sizes.occurrences[owner], 0) + sizes.alpha * sizes.vocabulary
+    return smoothed / (max(sizes.documents[owner], 0) + 2 * sizes.alpha)
 
 
 @kernel
 def leave_out(
-    counts: Rows,
-    sizes: Sizes,
-    absence: Rows,
-    say: Say,
-    kinds: NDArray[np.int64],
-    examples: Examples,
-    tallied: bool,
-    result: LeftOut,
+    counts: Rows, sizes: Sizes, absence: Rows, say: Say, kind: int, examples: Examples, result: LeftOut
 ) -> None:
-    """Fill `result`. The examples' features name rows of `counts`, which is left slightly worn, as is `sizes`."""
-    width, longest = counts.shape[1], 0
+    """Fill `result`, which starts as zeros. The examples' features name rows of `counts`.
+
+    Rounding leaves `counts` and `sizes` slightly worn.
+    """
+    longest = 0
     for i in range(len(examples.classes)):
         longest = max(longest, examples.bounds[i + 1] - examples.bounds[i])
-    logs, absence = np.ones(longest + LANES, np.float32), absence.copy()
+    logs, totals, absence = np.ones(longest + LANES, np.float32), np.zeros(_RUN, np.float32), absence.copy()
     for owner in range(sizes.classes):
         absence[owner] /= _absence_term(sizes, owner)
     for story in range(len(examples.stories) - 1):
-        _shift(counts, sizes, examples, story, -1, tallied)
-        occurrences = class_total(sizes.occurrences, 0, sizes.classes)
+        _shift(counts, sizes, examples, story, -1)
         for i in range(examples.stories[story], examples.stories[story + 1]):
             length = _weigh(counts, examples, i, say, logs, result)
-            for at in range(examples.bounds[i], examples.bounds[i + 1]):
-                weight, start = (
-                    result.says[np.uint64(at)],
-                    (examples.values[np.uint64(at)] >> TALLY_BITS) * width,
-                )
-                if weight > 0:
-                    total = class_total(counts, start, sizes.classes)
-                    for part in range(len(kinds)):
-                        target = (part * len(examples.classes) + i) * width
-                        for lane in range(0, sizes.classes, LANES):
-                            count = lanes.load(counts, start + lane)
-                            term = likelihood(kinds[part], count, total, sizes, occurrences, lane) * weight
-                            lanes.store(
-                                result.scores, target + lane, lanes.load(result.scores, target + lane) + term
-                            )
-            if kinds[0] == BERNOULLI:
-                for owner in range(sizes.classes):
-                    result.scores[0, i, owner] += absence[owner] * _absence_term(sizes, owner) / length
-        _shift(counts, sizes, examples, story, 1, tallied)
+            _score(counts, sizes, kind, examples, i, totals, result)
+            for owner in range(sizes.classes if kind == BERNOULLI else 0):
+                result.scores[i, owner] += absence[owner] * _absence_term(sizes, owner) / length
+        _shift(counts, sizes, examples, story, 1)

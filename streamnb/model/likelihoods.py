@@ -44,25 +44,34 @@ def class_total(rows: Rows, start: int, classes: int) -> float:
 
 
 @inlined
-def likelihood(kind: int, count: Lanes, total: float, sizes: Sizes, occurrences: float, lane: int) -> Lanes:
-    """What one occurrence of a feature adds to the classes from `lane` on.
+def odds(kind: int, count: Lanes, total: float, sizes: Sizes, lane: int) -> Lanes:
+    """An occurrence of a feature adds log(odds × scale) to the classes from `lane` on.
 
-    With n its `count` in a class, N its `total`, t the class's occurrences, T all `occurrences`, d the class's
-    documents and V the vocabulary:
+    With n its `count` in a class and N its `total`, t the class's occurrences and T all occurrences, d the
+    class's documents and V the vocabulary:
 
-        multinomial    log (n + α) / (t + αV)
-        complement    -log (N - n + α) / (T - t + αV)
-        Bernoulli      log (n + α) / (d - n + α), which takes back the feature's share of `absence`
+                       odds                     scale
+        multinomial    n + α                    1 / (t + αV)
+        complement     1 / (N - n + α)          T - t + αV
+        Bernoulli      (n + α) / (d - n + α)    1, and so it takes back the feature's share of `absence`
     """
-    count, alpha, smoothing = lanes.maximum(count, 0), sizes.alpha, sizes.alpha * sizes.vocabulary
+    count = lanes.maximum(count, 0)
     if kind == MULTINOMIAL:
-        above, below = count + alpha, lanes.load(sizes.occurrences, lane) + smoothing
-    elif kind == COMPLEMENT:
-        above = lanes.maximum(occurrences - lanes.load(sizes.occurrences, lane), 0) + smoothing
-        below = lanes.maximum(total - count, 0) + alpha
-    else:
-        above, below = count + alpha, lanes.maximum(lanes.load(sizes.documents, lane) - count, 0) + alpha
-    return lanes.log(above / below)
+        return count + sizes.alpha
+    if kind == COMPLEMENT:
+        return 1 / (lanes.maximum(total - count, 0) + sizes.alpha)
+    return (count + sizes.alpha) / (lanes.maximum(lanes.load(sizes.documents, lane) - count, 0) + sizes.alpha)
+
+
+@inlined
+def scale(kind: int, sizes: Sizes, lane: int) -> Lanes:
+    """See `odds`."""
+    occurrences, smoothing = lanes.load(sizes.occurrences, lane), sizes.alpha * sizes.vocabulary
+    if kind == MULTINOMIAL:
+        return 1 / (lanes.maximum(occurrences, 0) + smoothing)
+    if kind == COMPLEMENT:
+        return lanes.maximum(class_total(sizes.occurrences, 0, sizes.classes) - occurrences, 0) + smoothing
+    return lanes.splat(1)
 
 
 def absence(counts: Rows, says: Rows, sizes: Sizes) -> NDArray[np.float64]:
@@ -74,38 +83,45 @@ def absence(counts: Rows, says: Rows, sizes: Sizes) -> NDArray[np.float64]:
 
 
 @kernel
-def add_likelihoods(target: Rows, counts: Rows, weights: NDArray[np.float32], sizes: Sizes) -> None:
-    """target[row] += Σ weights[kind] × likelihood(kind, counts[row]), in every lane but the last."""
-    width, occurrences = counts.shape[1], class_total(sizes.occurrences, 0, sizes.classes)
+def add_likelihoods(target: Rows, counts: Rows, kind: int, weight: float, sizes: Sizes) -> None:
+    """target[row] += weight × log(odds × scale) of counts[row], in the classes' lanes."""
+    width = counts.shape[1]
+    scales = np.empty(width, np.float32)
+    for lane in range(0, width, LANES):
+        lanes.store(scales, lane, scale(kind, sizes, lane))
     for start in range(0, counts.size, width):
         total = class_total(counts, start, sizes.classes)
         for lane in range(0, sizes.classes if total > FAINTEST else 0, LANES):
-            count, added = lanes.load(counts, start + lane), lanes.splat(0)
-            for kind in range(len(weights)):
-                if weights[kind]:
-                    added += likelihood(kind, count, total, sizes, occurrences, lane) * weights[kind]
+            own = odds(kind, lanes.load(counts, start + lane), total, sizes, lane)
+            added = lanes.log(own * lanes.load(scales, lane)) * weight
             added = lanes.where_less(lanes.numbered(lane), sizes.classes, added, 0)
             lanes.store(target, start + lane, lanes.load(target, start + lane) + added)
 
 
 class Say(NamedTuple):
-    """A feature's say in a score is strengths[tally] × (top - slope × familiarity).
+    """The say of a text's feature is its occurrences × (1 + idf × rarity). A categorical field's is 1.
 
-    Its familiarity is log(document frequency + ½), so the second factor is its idf, or 1.
+    A feature's familiarity is log(document frequency + ½), and its rarity is `ceiling` less that. A text's
+    familiarity is the mean of its features', weighted by rarity so that boilerplate does not count.
     """
 
-    strengths: Rows
-    top: float
-    slope: float
+    ceiling: float
+    """log(labels + 1), and a hair more so that no rarity rounds to 0."""
+    idf: float
+    """1 or 0."""
     normalised: bool
-    """Whether a message's says are divided by their Euclidean length."""
+    """Whether the says of a text are divided by their Euclidean length."""
 
 
-def strengths(term_frequency: str) -> Rows:
-    occurrences = np.arange(TALLY + 1) / ONCE
-    if term_frequency == "sublinear":
-        occurrences[ONCE:] = 1 + np.log(occurrences[ONCE:])
-    return occurrences.astype(np.float32)
+@inlined
+def weigh(say: Say, value: int, own: float) -> tuple[float, float]:
+    """The say and the rarity of a feature whose familiarity is `own`."""
+    rarity = np.float32(say.ceiling) - own
+    return np.float32(value & TALLY) * (np.float32(1 / ONCE) + np.float32(say.idf / ONCE) * rarity), rarity
+
+
+def highest_tally(kind: str) -> int:
+    return ONCE if kind == "bernoulli" else TALLY
 
 
 def familiarity(frequencies: NDArray[np.floating] | NDArray[np.int32]) -> Rows:

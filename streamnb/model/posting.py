@@ -41,7 +41,7 @@ class Books(NamedTuple):
 
 
 class Rules(NamedTuple):
-    tallied: bool
+    highest_tally: int
     classes: int
     cells: int
     ledger: int
@@ -50,11 +50,11 @@ class Rules(NamedTuple):
 
 @inlined
 def _count(
-    books: Books, values: NDArray[np.uint32], start: int, end: int, column: int, amount: int, tallied: bool
+    books: Books, values: NDArray[np.uint32], start: int, end: int, column: int, amount: int, most: int
 ) -> int:
     """Add a label, or with a negative amount take it away. Returns the change in the number of classes."""
     step = 1 if amount > 0 else -1
-    taken, filled = counts.add(books.cells, values, start, end, column, amount, tallied)
+    taken, filled = counts.add(books.cells, values, start, end, column, amount, most)
     books.cell_usage[0] += taken
     books.cell_usage[1] += filled
     if not books.guessed[column]:
@@ -149,7 +149,9 @@ def post(
             (np.int64(column), posting["amount"]),
         ):
             if changed >= 0:
-                classes += _count(books, values, bounds[i], bounds[i + 1], changed, amount, rules.tallied)
+                classes += _count(
+                    books, values, bounds[i], bounds[i + 1], changed, amount, rules.highest_tally
+                )
         if books.memory_usage[1] > rules.memory_bytes:
             return i + 1
     return len(postings)

@@ -13,12 +13,13 @@ from streamnb.model.columns import Column, Columns, amounts_and_eras
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Labels, check
 from streamnb.model.ledger import Ledger
+from streamnb.model.likelihoods import highest_tally
 from streamnb.model.memory import Memory
 from streamnb.model.posting import POSTING, TOO_MANY_CELLS, TOO_MANY_CLASSES, Books, Rules, post
 from streamnb.settings import Settings
 from streamnb.text import Features
 
-_STEP_LABELS, _STEP_FEATURES = 8192, 1 << 18
+_STEP_LABELS, _STEP_FEATURES = 8192, 1 << 17
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,6 @@ class Change:
 class State:
     def __init__(self, settings: Settings, task: str) -> None:
         self.task, self.limits = settings.task(task), settings.limits
-        self.tallied = self.task.model.kind != "bernoulli" and settings.text.term_frequency != "sublinear"
-        """Whether a feature adds its tally to the counts, or only its presence."""
         self.columns = Columns()
         self.counts = Counts(1 << settings.text.hash_bits)
         self.ledger = Ledger()
@@ -52,6 +51,10 @@ class State:
         amounts, eras = amounts_and_eras(checked, self.task.model.half_life)
         changes, refused = [], []
         with self.lock:
+            # Room for a whole batch at once saves moving it while it is learned.
+            self._reserve(
+                min(len(features), 1 << 18), min(len(features.values), self.limits.memory_bytes // 4)
+            )
             for step in _steps(features.bounds):
                 postings = np.zeros(step.stop - step.start, POSTING)
                 postings["amount"], postings["old_column"] = amounts[step], -1
@@ -66,12 +69,15 @@ class State:
                     refused += [(place, cause) for place in places.tolist()]
         return changes, sorted(refused)
 
+    def _reserve(self, labels: int, values: int) -> None:
+        self.ledger.reserve(labels)
+        if self.memory.reserve(labels, values):
+            self.ledger.link(self.memory.examples["identity"][: self.memory.size])
+
     def _post(self, features: Features, notes: NDArray[Any], postings: NDArray[Any]) -> Change:
         counts, ledger, memory, totals = self.counts, self.ledger, self.memory, self.columns.totals
         counts.reserve(len(features.values))
-        ledger.reserve(len(features))
-        if memory.reserve(len(features), len(features.values)):
-            ledger.link(memory.examples["identity"][: memory.size])
+        self._reserve(len(features), len(features.values))
         first, classes = memory.size, self.columns.classes()
         memory.append(features, notes)
         books = Books(
@@ -86,7 +92,13 @@ class State:
             ),
         )
         limits = self.limits
-        rules = Rules(self.tallied, limits.classes, limits.cells, limits.ledger, limits.memory_bytes)
+        rules = Rules(
+            highest_tally(self.task.model.kind),
+            limits.classes,
+            limits.cells,
+            limits.ledger,
+            limits.memory_bytes,
+        )
         done = 0
         while done < len(postings):
             done = post(books, rules, features.values, features.bounds, postings, first, done)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from streamnb.compiled import inlined, kernel
+from streamnb.compiled.lanes import prefetch
 from streamnb.text.features import TALLY_BITS, Features
 
 Values = NDArray[np.uint32]
@@ -15,47 +16,72 @@ Bounds = NDArray[np.int64]
 
 _HASHES = 64
 _AGREEMENT = 23
-_FEWEST_TELLING = 6
+_FEWEST, _AMPLE = 6, 24
 _MULTIPLIERS = (np.arange(1, _HASHES + 1, dtype=np.uint64) ** 5 * 0x9E3779B97F4A7C15 >> 32 | 1).astype(
     np.uint32
 )
 
 
 @kernel
-def _groups_sharing(
+def _commonness(
     values: Values, bounds: Bounds, order: Bounds, ends: Bounds, enough: Bounds
 ) -> NDArray[np.uint8]:
-    """For each bucket, in how many groups (up to 2) it is common. Group g is `order[ends[g - 1] : ends[g]]`."""
-    buckets = (values.max() >> TALLY_BITS) + 1 if len(values) else 0
-    shared, seen, start = np.zeros(buckets, np.uint8), np.zeros(buckets, np.int32), 0
+    """For each bucket, how many of the two columns of `enough` it reaches in two groups, or in the only one.
+
+    Group g is the messages `order[ends[g - 1] : ends[g]]`.
+    """
+    buckets, start = (values.max() >> TALLY_BITS) + 1 if len(values) else 0, 0
+    seen, groups, commonness = (
+        np.zeros(buckets, np.int32),
+        np.zeros((buckets, 2), np.uint8),
+        np.zeros(buckets, np.uint8),
+    )
     for group in range(len(ends)):
         # Counting up from the group's start makes it needless to clear what earlier groups left.
-        for i in order[start : ends[group]]:
-            for at in range(bounds[i], bounds[i + 1]):
+        common, boilerplate = start + enough[group, 0], start + enough[group, 1]
+        for k in range(start, ends[group]):
+            upcoming = bounds[order[min(k + 4, len(order) - 1)]]
+            for line in range(3):
+                prefetch(values, upcoming + 16 * line)
+            for at in range(bounds[order[k]], bounds[order[k] + 1]):
                 bucket = values[np.uint64(at)] >> np.uint64(TALLY_BITS)
-                seen[bucket] = max(seen[bucket], start) + 1
-                if seen[bucket] == start + enough[group] and shared[bucket] < 2:
-                    shared[bucket] += 1
+                seen[bucket] = count = max(seen[bucket], start) + 1
+                if (count == common) | (count == boilerplate):
+                    level = int(count == boilerplate)
+                    groups[bucket, level] = min(groups[bucket, level] + 1, 2)
+                    if groups[bucket, level] >= min(len(ends), 2):
+                        commonness[bucket] = max(commonness[bucket], level + 1)
         start = ends[group]
-    return shared
+    return commonness
+
+
+@inlined
+def _collect(values: Values, commonness: NDArray[np.uint8], highest: int, found: Values) -> tuple[int, int]:
+    """Write a hash of each feature up to a commonness. Returns how many, and a hash of all the features."""
+    count = whole = 0
+    for value in values:
+        spread = ((np.int64(value) >> TALLY_BITS) + 1) * 0x2545F4914F6CDD1D
+        spread ^= spread >> 29
+        found[np.uint64(count)] = spread >> 8
+        count += commonness[value >> np.uint64(TALLY_BITS)] <= highest
+        whole += spread
+    return count, whole >> 8
 
 
 @kernel
-def _sketch(values: Values, bounds: Bounds, common: NDArray[np.bool_]) -> NDArray[np.uint16]:
+def _sketch(
+    values: Values, bounds: Bounds, commonness: NDArray[np.uint8], longest: int
+) -> NDArray[np.uint16]:
     sketches = np.empty((len(bounds) - 1, _HASHES), np.uint16)
-    least, telling = np.empty(_HASHES, np.uint32), np.empty(len(common), np.uint32)
+    least, telling = np.empty(_HASHES, np.uint32), np.empty(longest + 1, np.uint32)
     for i in range(len(sketches)):
-        count = whole = 0
-        for at in range(bounds[i], bounds[i + 1]):
-            bucket = values[np.uint64(at)] >> np.uint64(TALLY_BITS)
-            spread = (np.int64(bucket) + 1) * 0x2545F4914F6CDD1D
-            spread ^= spread >> 29
-            telling[np.uint64(count)] = spread >> 8
-            count += not common[bucket]
-            whole += spread
-        if count < _FEWEST_TELLING:
+        own = values[bounds[i] : bounds[i + 1]]
+        count, whole = _collect(own, commonness, np.int64(0), telling)
+        if count < _AMPLE:
+            count, _ = _collect(own, commonness, np.int64(1), telling)
+        if count < _FEWEST:
             # Too little to judge likeness by: only a message with the very same features will match.
-            count, telling[0] = 1, whole >> 8
+            count, telling[0] = 1, whole
         least[:] = 0xFFFFFFFF
         for spread in telling[:count]:
             for k in range(_HASHES):
@@ -102,13 +128,17 @@ def _join(sketches: NDArray[np.uint16], bands: Values) -> NDArray[np.int32]:
 def stories(features: Features, classes: ArrayLike | None = None) -> NDArray[np.int32]:
     """For each message, the index of the first message of its story.
 
-    Features that are common in two classes, or with no classes given in all the messages, are not telling:
-    else a shared footer would chain everything into one story.
+    Features that are common in two classes (with no classes given, among all the messages) are not telling:
+    else a shared footer would chain everything into one story. A message that this leaves with few, being
+    short or much copied, loses only those that are ten times as common.
     """
     groups = np.zeros(len(features), np.int64) if classes is None else np.asarray(classes)
     sizes = np.unique(groups, return_counts=True)[1]
-    enough = np.maximum(sizes // 50, 20) if len(sizes) < 2 else np.maximum(sizes // 200, 4)
-    order = np.argsort(groups, kind="stable")
-    shared = _groups_sharing(features.values, features.bounds, order, np.cumsum(sizes), enough)
-    sketches = _sketch(features.values, features.bounds, shared >= min(len(sizes), 2))
+    common = np.maximum(sizes // 200, 4) if len(sizes) > 1 else np.maximum(sizes // 25, 20)
+    enough = np.column_stack(
+        [common, np.maximum(sizes // (20 if len(sizes) > 1 else 2.5), common + 1)]
+    ).astype(int)
+    values, bounds = features.values, features.bounds
+    commonness = _commonness(values, bounds, np.argsort(groups, kind="stable"), np.cumsum(sizes), enough)
+    sketches = _sketch(values, bounds, commonness, np.diff(bounds).max(initial=0))
     return _join(sketches, np.ascontiguousarray(sketches.view(np.uint32).T))

@@ -1,6 +1,7 @@
 """The fused table that a refit makes: every part of the model, in one row a feature."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,11 +9,11 @@ from numpy.typing import NDArray
 from streamnb.compiled.lanes import LANES, aligned_zeros
 from streamnb.model.columns import Weighing
 from streamnb.model.gaussians import Gaussians
-from streamnb.model.likelihoods import Rows, Say, Sizes, add_likelihoods, familiarity
+from streamnb.model.likelihoods import KINDS, Rows, Say, Sizes, add_likelihoods, familiarity, highest_tally
 from streamnb.model.scoring import score
 from streamnb.model.selection import selective
 from streamnb.model.state import Change, State
-from streamnb.text.features import ONCE, TALLY, TALLY_BITS, Features
+from streamnb.text.features import CATEGORY, ONCE, TALLY, TALLY_BITS, Features
 
 _REWRITTEN_VALUES = 1 << 21
 
@@ -29,25 +30,35 @@ class Table:
     """Two rows: what every message scores before its says are normalised, and the bias."""
     say: Say
     sizes: Sizes
-    weights: NDArray[np.float32]
-    """Of each kind of likelihood."""
+    likelihood_weight: float = 1.0
     gaussians: Gaussians | None = None
     gaussian_weight: float = 1.0
 
-    @classmethod
-    def blank(cls, weighing: Weighing, buckets: int, strengths: Rows) -> "Table":
-        """A table that knows nothing."""
-        zeros = aligned_zeros(2, LANES)
-        sizes = Sizes(0, 1.0, 1, zeros[0], zeros[0])
-        index, weights = np.zeros(buckets, np.int32), np.zeros(3, np.float32)
-        return cls(weighing, index, zeros, len(zeros), zeros, Say(strengths, 1.0, 0.0, False), sizes, weights)
+    arguments: tuple[Any, ...] = field(init=False)
+    """What `scoring.score` takes after the features."""
 
-    def score(self, features: Features) -> tuple[Rows, Rows, Rows, Rows]:
-        """See `scoring.score`."""
-        scored = score(features.values, features.bounds, self.index, self.rows, self.constants, *self.say)
+    def __post_init__(self) -> None:
+        most = highest_tally(self.weighing.settings.kind)
+        self.arguments = (self.index, self.rows, self.constants, *self.say, most)
+
+    @classmethod
+    def blank(cls, weighing: Weighing, buckets: int) -> "Table":
+        """A table that knows nothing."""
+        zeros, index = aligned_zeros(2, LANES), np.zeros(buckets, np.int32)
+        return cls(weighing, index, zeros, len(zeros), zeros, Say(1.0, 0.0, False), Sizes(0, 1.0, 1, *zeros))
+
+    def score(self, features: Features) -> tuple[Rows, Rows, Rows, float]:
+        """Each message's scores, familiarity and unseen share, and the last one's length."""
+        scores = np.empty((len(features), self.rows.shape[1]), np.float32)
+        familiarity, unseen = np.empty(len(scores), np.float32), np.empty(len(scores), np.float32)
+        length = score(features.values, features.bounds, *self.arguments, scores, familiarity, unseen)
         if self.gaussians:
-            scored[0][:, : self.sizes.classes] += self.numeric_scores(features.numbers).sum(axis=1)
-        return scored
+            scores[:, : self.sizes.classes] += self.numeric_scores(features.numbers).sum(axis=1)
+        return scores, familiarity, unseen, length
+
+    def add_likelihoods(self, rows: Rows, counts: Rows, sign: int = 1) -> None:
+        kind = KINDS[self.weighing.settings.kind]
+        add_likelihoods(rows, counts, kind, sign * self.likelihood_weight, self.sizes)
 
     def numeric_scores(self, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
         """Messages × numeric fields × classes."""
@@ -58,9 +69,13 @@ class Table:
     def feature_scores(self, values: NDArray[np.uint32], length: float) -> NDArray[np.float64]:
         """Features × classes: what each feature of one message adds, given the length that `score` found."""
         rows = self.rows[self.index[values >> TALLY_BITS]].astype(np.float64)
-        says = self.say.strengths[values & TALLY] * (self.say.top - self.say.slope * rows[:, -1]) / length
+        says = self._occurrences(values) * (1 + self.say.idf * (self.say.ceiling - rows[:, -1])) / length
+        says[values & CATEGORY > 0] = 1
         added: NDArray[np.float64] = rows[:, : self.sizes.classes] * says[:, None]
         return added
+
+    def _occurrences(self, values: NDArray[np.uint32]) -> NDArray[np.float64]:
+        return np.minimum(values & TALLY, highest_tally(self.weighing.settings.kind)) / ONCE
 
     def rewrite(self, state: State, changes: list[Change]) -> None:
         """Bring the likelihoods in the rows of some labels up to the counts. Hold the state's lock.
@@ -70,9 +85,7 @@ class Table:
         """
         if not self.sizes.classes:
             return
-        buckets, classes, added = map(
-            np.concatenate, zip(*(self._cells(state, c) for c in changes), strict=True)
-        )
+        buckets, classes, added = map(np.concatenate, zip(*(self._cells(c) for c in changes), strict=True))
         order = np.argsort(buckets, kind="stable")
         buckets, classes, added = buckets[order], classes[order], added[order]
         touched, starts, places = np.unique(buckets, return_index=True, return_inverse=True)
@@ -86,17 +99,14 @@ class Table:
             gained = np.bincount((places[cells] - first) * width + classes[cells], added[cells], after.size)
             self._replace(some, after - gained.reshape(after.shape), after, state.counts.frequencies[some])
 
-    def _cells(
-        self, state: State, change: Change
-    ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]:
+    def _cells(self, change: Change) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]:
         """The bucket, the class and the amount of every count that a change moved."""
         owners, factors = self.weighing.of(change.known_columns)
         counted = owners[change.columns] >= 0
         features, columns = change.features.take(change.messages[counted]), change.columns[counted]
         lengths = np.diff(features.bounds)
         added = np.repeat(change.amounts[counted] * factors[columns], lengths)
-        if state.tallied:
-            added *= (features.values & TALLY) / ONCE
+        added *= self._occurrences(features.values)
         return (features.values >> TALLY_BITS).astype(np.int64), np.repeat(owners[columns], lengths), added
 
     def _replace(
@@ -112,8 +122,8 @@ class Table:
         places[new], before[new] = self.used + np.arange(len(new)), 0
         self.used += len(new)
         rows = self.rows[places]
-        rows[new, -1] = familiarity(frequencies[new])
-        add_likelihoods(rows, before.astype(np.float32), -self.weights, self.sizes)
-        add_likelihoods(rows, after.astype(np.float32), self.weights, self.sizes)
+        rows[new, -1] = np.minimum(familiarity(frequencies[new]), self.say.ceiling - 0.01)
+        self.add_likelihoods(rows, before.astype(np.float32), -1)
+        self.add_likelihoods(rows, after.astype(np.float32))
         self.rows[places[places > 0]] = rows[places > 0]
         self.index[buckets[new]] = places[new]

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -25,6 +27,8 @@ PLAIN_TASK = ""
 """The name of the only task when `tasks` is not set."""
 
 _SAVED = {"fields", "text", "model", "decisions", "classes", "tasks", "watchlist", "limits"}
+# What Kubernetes tells every pod of a service whose name begins with streamnb.
+_KUBERNETES = re.compile(r"(\w+_)?(service_host|service_port\w*|port|port_\d+_\w+)")
 
 
 class Task(Section):
@@ -145,6 +149,8 @@ class _Given(Settings):
 
 def validated(values: Mapping[str, Any]) -> Settings:
     """Settings from exactly these values. A fault is one line that names the key and no secret."""
+    if unknown := set(values) - set(Settings.model_fields):
+        raise SettingsError(f"setting {min(unknown)}: no such setting")
     try:
         given = _Given(**values)
     except ValidationError as error:
@@ -156,6 +162,20 @@ def validated(values: Mapping[str, Any]) -> Settings:
     return Settings.model_construct(given.model_fields_set, **dict(given))
 
 
+def _refuse_stray_variables() -> None:
+    """Refuse what is plainly meant for a setting: a key with no such section, or joined by one underscore."""
+    for variable in os.environ:
+        prefix, _, key = variable.lower().partition("_")
+        if (
+            prefix != "streamnb"
+            or key.partition("__")[0] in Settings.model_fields
+            or _KUBERNETES.fullmatch(key)
+        ):
+            continue
+        if "__" in key or key.partition("_")[0] in Settings.model_fields:
+            raise SettingsError(f"{variable} is not a setting; two underscores join a section and its key")
+
+
 def load_settings(
     config: Path | None = None,
     *,
@@ -163,6 +183,7 @@ def load_settings(
     overrides: Mapping[str, Any] | None = None,
 ) -> Settings:
     """Defaults, then `base` (a model file's settings), the TOML file, the environment and `overrides`."""
+    _refuse_stray_variables()
     try:
         written = tomllib.loads(config.read_text(encoding="utf-8-sig")) if config else {}
         environment = EnvSettingsSource(Settings)()

@@ -49,7 +49,7 @@ Words = Annotated[
 class TextSettings(Section):
     tokenizer: Literal["chars", "words", "both"] = "chars"
     ngrams: tuple[int, int] = (1, 2)
-    term_frequency: Literal["presence", "sublinear", "counts"] = "presence"
+    term_frequency: Literal["presence", "sublinear", "counts"] = "sublinear"
     hash_bits: int = Field(20, ge=8, le=21)
     dictionary: Words = ()
     remove_stop_words: bool = False

@@ -9,10 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from streamnb.compiled import kernel
 
 TALLY_BITS = 10
-"""A feature is one uint32: its bucket, then this many bits for how often it occurs in the message."""
-TALLY = (1 << TALLY_BITS) - 1
+"""A feature is one uint32: its bucket, then this many bits for the two things below."""
+CATEGORY = 1 << 9
+"""Marks the value of a categorical field. These come last among a message's features."""
+TALLY = CATEGORY - 1
+"""How much the feature counts in the message."""
 ONCE = 4
-"""The tally of one plain occurrence. Tallies count quarters, so that an occurrence can weigh more."""
+"""The tally of one plain occurrence. Tallies count quarters, for sublinear and weighted occurrences."""
 
 
 @kernel

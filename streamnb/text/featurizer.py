@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from streamnb.errors import InputError
 from streamnb.settings import Settings
+from streamnb.text.characters import folding_table
 from streamnb.text.features import Features
 from streamnb.text.fields import Fields, categories_of, check_fields, numbers_of
 from streamnb.text.folding import fold_packed
 from streamnb.text.hashing import hash_grams, options_for
 from streamnb.text.lexicon import NO_MARKS, Lexicon
+from streamnb.text.markup import markup_names
 from streamnb.text.packing import Packed, digest, pack
 
 _NO_TRACE = np.empty((0, 3), np.int64)
@@ -43,6 +45,9 @@ class Featurizer:
         self._lexicon = Lexicon(settings.text)
         self._options = options_for(settings.text)
         self._grams = 2 * settings.text.ngrams[1]
+        plain = not (self._lexicon.needed or settings.fields.categorical or settings.fields.numeric)
+        self.tables = (folding_table(), markup_names(), self._options) if plain else None
+        """All that the kernels need beside the texts, if these settings need no other step."""
 
     def features(
         self,
@@ -52,7 +57,7 @@ class Featurizer:
         identify: bool = False,
     ) -> Features:
         """`fields` maps a field's name to one value a text. `identify` adds what a label is known by."""
-        folded = fold_packed(self._pack(texts))
+        folded = fold_packed(self.pack(texts))
         features, categories = self._hash(folded, fields, _NO_TRACE)
         if identify:
             identities = np.zeros(len(texts), np.int64)
@@ -67,7 +72,7 @@ class Featurizer:
 
     def trace(self, text: str, fields: Mapping[str, Any] | None = None) -> Trace:
         """The features of one text, with the pieces of it that made them."""
-        packed = self._pack([text])
+        packed = self.pack([text])
         origins = np.empty(len(text) + 1, np.int64)
         trace = np.full((len(text) * self._grams + len(self._fields.categorical) + 1, 3), -1, np.int64)
         columns = {name: [value] for name, value in (fields or {}).items()}
@@ -77,13 +82,14 @@ class Featurizer:
         starts[inside], ends[inside] = origins[starts[inside]], origins[ends[inside]]
         return Trace(features, places, starts, ends)
 
-    def _pack(self, texts: Sequence[str]) -> Packed:
+    def pack(self, texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+        """As `packing.pack`, refusing what is not a text or is too long."""
         try:
             packed = pack(texts)
         except TypeError:
             index, text = next(pair for pair in enumerate(texts) if not isinstance(pair[1], str))
             raise InputError(f"text {index} must be a string, got {type(text).__name__}") from None
-        if len(packed.codes) > self._longest and (length := np.diff(packed.bounds).max()) > self._longest:
+        if len(packed[0]) > self._longest and (length := np.diff(packed[1]).max()) > self._longest:
             raise InputError(f"a text has {length} characters; limits.text_length is {self._longest}")
         return packed
 

@@ -56,14 +56,11 @@ def _replace_markup(folded: Codes, start: int, end: int, table: Codes, names: Lo
 
 
 @kernel
-def _fold(
-    codes: Codes, bounds: Places, table: Codes, keys: Places, values: Places, origins: Places
+def fold_codes(
+    codes: Codes, bounds: Places, table: Codes, names: Lookup, origins: Places
 ) -> tuple[Codes, Places]:
-    folded, ends, names = (
-        np.empty(len(codes), np.uint32),
-        np.zeros(len(bounds), np.int64),
-        Lookup(keys, values),
-    )
+    """See `fold_packed`."""
+    folded, ends = np.empty(bounds[-1] - bounds[0], np.uint32), np.zeros(len(bounds), np.int64)
     for i in range(len(bounds) - 1):
         size, kinds = _fold_characters(codes, bounds[i], bounds[i + 1], table, folded, ends[i], origins)
         if kinds & MARKUP:
@@ -74,12 +71,12 @@ def _fold(
     return folded, ends
 
 
-def fold_packed(texts: Packed, origins: Places = _NOWHERE) -> Packed:
+def fold_packed(texts: tuple[Codes, Places], origins: Places = _NOWHERE) -> Packed:
     """Fold each text; the result keeps each character's kind in its upper bits.
 
     `origins`, one longer than the codes, receives where each folded character began in them.
     """
-    return Packed(*_fold(*texts, folding_table(), *markup_names(), origins))
+    return Packed(*fold_codes(*texts, folding_table(), markup_names(), origins))
 
 
 def fold(texts: Sequence[str]) -> list[str]:

@@ -78,13 +78,13 @@ class Lexicon:
         self._segment = settings.tokenizer != "chars"
         self._dictionary = _with_prefixes(dict.fromkeys(settings.dictionary, _ENTRY))
         self._parts = _with_prefixes(_parts(settings))
-        self.needed = self._segment or len(self._parts.keys) > 0
+        self.needed = self._segment or len(self._parts) > 0
 
     def marks(self, folded: Packed) -> Marks:
         """One mark for each folded character, and one for the end."""
         marks = (word_starts(folded) if self._segment else unit_starts(folded)).view(np.uint8)
-        if len(self._dictionary.keys):
+        if len(self._dictionary):
             _match(*folded, self._dictionary, unit_starts(folded), marks)
-        if len(self._parts.keys):
+        if len(self._parts):
             _match(*folded, self._parts, marks.astype(np.bool_), marks)
         return marks

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.compiled import inlined
-from streamnb.text.characters import CODE, SPACE, TABLE_SIZE
+from streamnb.text.characters import CODE, INVISIBLE, SPACE, TABLE_SIZE
 from streamnb.text.packing import Lookup, find, lookup, pack
 
 Codes = NDArray[np.uint32]
@@ -19,13 +19,13 @@ Codes = NDArray[np.uint32]
 LINK, ADDRESS, REPOST = map(ord, "🔗📧🔁")
 """The placeholders."""
 
-_SHOWN, _HIDDEN = 1, 2
+_INLINE, _BLOCK, _HIDDEN = 1, 2, 3
 # Only real tags go: Chinese headlines also put titles in angle brackets.
-_TAGS = (
-    "a abbr article aside audio b big blockquote body br button caption center cite code col dd del div dl "
-    "dt em embed figcaption figure font footer form h1 h2 h3 h4 h5 h6 head header hr html i iframe img input "
-    "ins label li link main mark meta nav object ol p path pre s section small source span strike strong sub "
-    "sup svg table tbody td tfoot th thead title tr u ul video wbr"
+_INLINE_TAGS = "a abbr b big cite code del em font i ins mark s small span strike strong sub sup u wbr"
+_BLOCK_TAGS = (
+    "article aside audio blockquote body br button caption center col dd div dl dt embed figcaption figure "
+    "footer form h1 h2 h3 h4 h5 h6 head header hr html iframe img input label li link main meta nav object ol "
+    "p path pre section source svg table tbody td tfoot th thead title tr ul video"
 )
 _LONGEST_NAME = 40
 
@@ -42,7 +42,7 @@ _MAILBOX = _members(_ALPHANUMERIC + ".-_+")
 _PATH = _members(_ALPHANUMERIC + ".-_+/:?=&%#~")
 _TRAILING = _members(".:?#")
 _HTTP, _HTTPS, _WWW, _CHAIN, _COMMENT, _COMMENT_END, _CLOSING = (
-    pack([text]).codes.copy() for text in ("http://", "https://", "www.", "//@", "<!--", "-->", "</")
+    pack([text])[0].copy() for text in ("http://", "https://", "www.", "//@", "<!--", "-->", "</")
 )
 
 
@@ -50,11 +50,12 @@ _HTTP, _HTTPS, _WWW, _CHAIN, _COMMENT, _COMMENT_END, _CLOSING = (
 def markup_names() -> Lookup:
     """`<name` for each tag, and `&name` for each entity with its character."""
     entities = html.entities.name2codepoint | {"apos": ord("'")}
-    tags = dict.fromkeys(_TAGS.split(), _SHOWN) | {"script": _HIDDEN, "style": _HIDDEN}
+    tags = dict.fromkeys(_INLINE_TAGS.split(), _INLINE) | dict.fromkeys(_BLOCK_TAGS.split(), _BLOCK)
+    tags |= {"script": _HIDDEN, "style": _HIDDEN}
     return lookup(
         {f"&{name.lower()}": code for name, code in entities.items()}
         | {f"{opening}{name}": kind for name, kind in tags.items() for opening in ("<", "</")}
-        | {"<!doctype": _SHOWN}
+        | {"<!doctype": _BLOCK}
     )
 
 
@@ -98,20 +99,23 @@ def _tag(codes: Codes, at: int, end: int, names: Lookup) -> tuple[int, int]:
 
 
 @inlined
-def _html_end(codes: Codes, at: int, end: int, names: Lookup, closable: bool) -> tuple[int, bool]:
-    """A tag, a comment, or a script with its content; and whether a search for a closer is still of use."""
+def _html_end(codes: Codes, at: int, end: int, names: Lookup, closable: bool) -> tuple[int, int, bool]:
+    """A tag, a comment, or a script with its content.
+
+    Also returns what takes its place, and whether a search for a closer is still of use.
+    """
     after, kind = _tag(codes, at, end, names)
     comment = _starts(codes, at, end, _COMMENT)
     if not closable or not (comment or (kind == _HIDDEN and not _starts(codes, at, end, _CLOSING))):
-        return after, closable
+        return after, INVISIBLE if kind == _INLINE else SPACE, closable
     for closer in range(at + 2, end):
         if comment and _starts(codes, closer, end, _COMMENT_END):
-            return closer + len(_COMMENT_END), True
+            return closer + len(_COMMENT_END), SPACE, True
         if not comment and _starts(codes, closer, end, _CLOSING):
             closed, kind = _tag(codes, closer, end, names)
             if kind == _HIDDEN:
-                return closed, True
-    return after, False
+                return closed, SPACE, True
+    return after, SPACE, False
 
 
 @inlined
@@ -185,7 +189,7 @@ def next_piece(
     """Where the piece of text at `at` ends, the one folded character that stands for it, and `closable`."""
     code, after, replacement = codes[at] & CODE, at, SPACE
     if code == ord("<"):
-        after, closable = _html_end(codes, at, end, names, closable)
+        after, replacement, closable = _html_end(codes, at, end, names, closable)
     elif code == ord("&"):
         after, character = _entity_end(codes, at, end, names)
         replacement = table[character]

@@ -12,6 +12,7 @@ from streamnb.text.characters import CODE
 
 _SEED = 0x243F6A8885A308D3
 _ODD = 0x5851F42D4C957F2D
+_CODE_POINT, _PLACE = np.dtype(np.uint32), np.dtype(np.int64)
 
 
 class Packed(NamedTuple):
@@ -25,14 +26,16 @@ class Packed(NamedTuple):
         return [joined[start:end] for start, end in pairwise(self.bounds.tolist())]
 
 
-def pack(texts: Sequence[str]) -> Packed:
-    codes = np.frombuffer("".join(texts).encode("utf-32", "surrogatepass"), np.uint32, -1, 4)
-    bounds = np.zeros(len(texts) + 1, np.int64)
+def pack(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    """The two arrays of `Packed`."""
+    # "utf-32" has a fast path that "utf-32-le" lacks; the offset skips its byte order mark.
+    codes = np.frombuffer("".join(texts).encode("utf-32", "surrogatepass"), _CODE_POINT, -1, 4)
+    bounds = np.zeros(len(texts) + 1, _PLACE)
     if len(texts) == 1:
         bounds[1] = len(codes)
     else:
-        np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)), out=bounds[1:])
-    return Packed(codes, bounds)
+        np.add.accumulate(np.fromiter(map(len, texts), _PLACE, len(texts)), out=bounds[1:])
+    return codes, bounds
 
 
 def decode(codes: NDArray[np.uint32]) -> str:
@@ -41,7 +44,7 @@ def decode(codes: NDArray[np.uint32]) -> str:
 
 @inlined
 def mix(state: int, value: int) -> int:
-    """One step of the 64-bit hash behind every feature and identity. It is the same in every process."""
+    """One step of the 64-bit hash behind every identity. It is the same in every process."""
     state = (state ^ value) * _ODD
     return state ^ ((state >> 32) & 0xFFFFFFFF)
 
@@ -70,27 +73,23 @@ def hashes(codes: NDArray[np.uint32], bounds: NDArray[np.int64]) -> NDArray[np.i
     return result
 
 
-class Lookup(NamedTuple):
-    """A dictionary from short texts to positive numbers that a kernel can read."""
-
-    keys: NDArray[np.int64]
-    values: NDArray[np.int64]
+Lookup = NDArray[np.int64]
+"""A dictionary from short texts to positive numbers that a kernel can read: rows of (hash, number), sorted."""
 
 
 def lookup(entries: dict[str, int]) -> Lookup:
-    keys = hashes(*pack(list(entries)))
-    order = np.argsort(keys)
-    return Lookup(keys[order], np.array(list(entries.values()), np.int64)[order])
+    rows = np.column_stack([hashes(*pack(list(entries))), np.array(list(entries.values()), np.int64)])
+    return rows[np.argsort(rows[:, 0])]
 
 
 @inlined
 def find(table: Lookup, codes: NDArray[np.uint32], start: int, end: int) -> int:
     """The number that `table` holds for `codes[start:end]`, or 0."""
-    key, low, high = span_hash(codes, start, end), 0, len(table.keys)
+    key, low, high = span_hash(codes, start, end), 0, len(table)
     while low < high:
         middle = (low + high) // 2
-        if table.keys[middle] < key:
+        if table[middle, 0] < key:
             low = middle + 1
         else:
             high = middle
-    return table.values[low] if low < len(table.keys) and table.keys[low] == key else 0
+    return table[low, 1] if low < len(table) and table[low, 0] == key else 0

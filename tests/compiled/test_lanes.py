@@ -14,15 +14,17 @@ def _apply(x, out):
         lanes.store(out[2], at, lanes.sqrt(value) * 2 + value / 4)
         lanes.store(out[3], at, lanes.where_less(lanes.numbered(at), 20, lanes.minimum(value, 1), -1))
         lanes.store(out[4], at, lanes.splat(lanes.total(value)))
+        lanes.store(out[6], at, lanes.rough_log(value))
         lanes.store(out[5], at, lanes.splat(lanes.largest(value)))
 
 
 def test_lanes_agree_with_numpy():
     x = np.exp(np.random.default_rng(0).uniform(-14, 4.4, 1600)).astype(np.float32)
-    out = np.empty((6, len(x)), np.float32)
+    out = np.empty((7, len(x)), np.float32)
     _apply(x, out)
     blocks = x.reshape(-1, 16)
     assert out[0] == pytest.approx(np.log(x), rel=1e-6, abs=2e-7)
+    assert out[6] == pytest.approx(np.log(x), abs=1e-4)
     assert out[1] == pytest.approx(np.exp(-x), rel=1e-6, abs=0)
     assert out[2] == pytest.approx(np.sqrt(x) * 2 + x / 4)
     assert (out[3] == np.where(np.arange(len(x)) < 20, np.minimum(x, 1), -1)).all()

@@ -1,7 +1,7 @@
 import pytest
 
 from streamnb.errors import InputError, SettingsError
-from streamnb.messages.times import epoch
+from streamnb.times import epoch
 
 CHINESE = "编号,标题,正文,分类\n007,央行,降准,财经\n"
 TASKS = {"tasks": {"topic": {}, "情感": {}}}

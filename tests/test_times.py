@@ -1,6 +1,6 @@
 import pytest
 
-from streamnb.messages.times import epoch
+from streamnb.times import epoch
 
 MOMENT = 1799026200
 

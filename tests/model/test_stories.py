@@ -1,0 +1,47 @@
+import numpy as np
+
+from streamnb import Classifier, Settings
+from streamnb.model.stories import stories
+from streamnb.text import Featurizer
+
+FOOTER = "（本文由本站编辑整理，转载请注明出处，更多精彩内容请关注本站官方账号并下载客户端）"
+
+
+def grouped(texts, labels=None):
+    return stories(Featurizer(Settings()).features(texts), labels)
+
+
+def test_reposts_join_their_original_and_other_headlines_stay_apart(sample):
+    texts, labels = sample[:2]
+    copies = [
+        f"{text}//@读者{i}:转发了" if i % 2 else f"【快讯】{text[:-1]}" for i, text in enumerate(texts[:100])
+    ]
+    story = grouped(texts + copies, labels + labels[:100])
+    assert np.mean(story[len(texts) :] == story[:100]) > 0.95
+    assert len(set(story[: len(texts)].tolist())) > 0.98 * len(texts)
+
+
+def test_a_shared_footer_does_not_chain_stories_together(sample):
+    texts, labels = sample[:2]
+    assert len(set(grouped([text + FOOTER for text in texts], labels).tolist())) > 0.95 * len(texts)
+
+
+def test_with_no_classes_a_much_copied_post_is_one_story(sample):
+    texts = sample[0]
+    story = grouped(texts + [f"{texts[0]} 转{i}" for i in range(200)])
+    assert np.mean(story[len(texts) :] == 0) > 0.95
+
+
+def test_no_messages_have_no_stories():
+    assert grouped([]).tolist() == []
+
+
+def test_reposts_do_not_flatter_the_held_out_scores(sample):
+    texts = sample[0][:300]
+    labels = np.random.default_rng(0).integers(0, 2, len(texts)).tolist()
+    model = Classifier()
+    model.learn([text + suffix for suffix in ("", "！", "转发", " 关注") for text in texts], labels * 4)
+    model.refit()
+    held = model.held_out
+    assert len(held.truth) < 320
+    assert np.mean(held.scores.argmax(axis=1) == held.truth) < 0.6
