@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 
 def setup(
     partitions: Annotated[
-        int, typer.Option(min=1, max=10_000, help="Of new input and prediction topics: the most workers.")
-    ] = 6,
+        int,
+        typer.Option(min=1, max=10_000, help="Of new input and prediction topics; best twice the workers."),
+    ] = 8,
     replicas: Annotated[
         int | None, typer.Option(min=1, max=100, help="Of new topics. [default: the broker's]")
     ] = None,

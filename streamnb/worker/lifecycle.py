@@ -1,6 +1,7 @@
 """The worker from start to stop: restore, replay, wait for labels, serve, write a last snapshot."""
 
 import gc
+import json
 import logging
 import threading
 import time
@@ -8,7 +9,7 @@ from contextlib import closing, nullcontext
 from typing import Any
 
 from streamnb.errors import StreamnbError
-from streamnb.messages import Records
+from streamnb.messages import Fault, Records
 from streamnb.pipeline import Learned, Pipeline
 from streamnb.settings import Settings
 from streamnb.worker import addresses, label_log
@@ -114,6 +115,7 @@ class Worker:
         self._threads.start("snapshots", lambda: self._saver.run(self._stop))
         self._threads.start("lag", lambda: self._lag.run(self._stop))
         if pipeline := self._ready_pipeline():
+            _warm_up(pipeline)
             # By default the collector would walk every batch many times over, and all that was loaded too.
             gc.freeze()
             gc.set_threshold(200_000)
@@ -151,7 +153,7 @@ class Worker:
         self._replica.refitter.refit(pipeline, force=True)
 
     def _serving(self) -> None:
-        if self._state is not State.SERVING:
+        if self._state not in (State.SERVING, State.STOPPING):
             self._enter(State.SERVING, "Serving")
 
     def _enter(self, state: State, message: str) -> None:
@@ -160,11 +162,11 @@ class Worker:
 
     def _learned(self, records: Records, learned: Learned) -> None:
         self._metrics.learned(learned)
-        if refused := learned.refused:
-            first = refused[0]
-            extra = {"event": "labels_refused", "count": len(refused), "offset": first.offset}
-            message = "Labels refused: %d, the first at offset %d of %s: %s"
-            log.error(message, len(refused), first.offset, records.topic, first.detail, extra=extra)
+        if learned.refused:
+            _log_labels("refused", learned.refused, learned.refused[0].detail)
+        # Malformed labels become dead letters only once the worker serves, and they may be why it cannot.
+        if learned.malformed and self._state is not State.SERVING:
+            _log_labels("malformed", learned.malformed, learned.malformed[0].cause)
 
     def _finish(self) -> None:
         self._stop.set()
@@ -173,3 +175,15 @@ class Worker:
         # After an error that nobody foresaw, the state may be half changed.
         if self._threads.failure is None or isinstance(self._threads.failure, StreamnbError):
             self._saver.save()
+
+
+def _log_labels(kind: str, faults: list[Fault], cause: str) -> None:
+    extra = {"event": f"labels_{kind}", "count": len(faults), "offset": faults[0].offset}
+    log.warning(
+        "Labels %s: %d, the first at offset %d: %s", kind, len(faults), faults[0].offset, cause, extra=extra
+    )
+
+
+def _warm_up(pipeline: Pipeline) -> None:
+    """Kernels are compiled or loaded at their first call, and no partition should wait for that."""
+    pipeline.score(Records.of([json.dumps({pipeline.settings.fields.text[0]: "新闻"}).encode()]))

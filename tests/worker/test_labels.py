@@ -18,15 +18,17 @@ def agrees(worker, model, labels):
     worker.wait_for(lambda: worker.status()["fingerprint"] == expected, "the model of these labels")
 
 
-def test_with_no_model_it_waits_healthy_but_not_ready_and_spends_no_input(bare):
+def test_with_no_model_it_waits_healthy_but_not_ready_and_spends_no_input(bare, caplog):
     bare.create()
     bare.send(messages(10))
     worker = bare.start().reach("waiting_for_labels")
     assert worker.get("/healthz") == (200, "waiting_for_labels\n")
     assert worker.get("/readyz") == (503, "waiting_for_labels\n")
     assert bare.cluster.members() == []
+    bare.teach([b'{"text": "no label"}'])
+    worker.wait_for(lambda: "Labels malformed: 1, the first at offset 0" in caplog.text, "why it still waits")
     bare.teach()
-    assert {output["model"] for output in bare.outputs(10)} == {str(len(LABELS))}
+    assert {output["model"] for output in bare.outputs(10)} == {str(len(LABELS) + 1)}
     assert worker.get("/readyz")[0] == 200
 
 
