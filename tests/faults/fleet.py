@@ -19,6 +19,8 @@ from tools.process import Process
 from tools.redis_server import RedisServer
 
 CLIENTS = ("confluent", "kafka-python")
+PARTITIONS = 5
+"""With the labelled topic's that makes six, so each of three workers has some input."""
 PATIENCE = 180
 """Seconds that any step may take. It bounds a hang, and is no claim about speed."""
 
@@ -26,7 +28,6 @@ PATIENCE = 180
 # and it is the broker's fencing that is tested and not the client's own clock.
 SHORT_TIMEOUTS = {
     "kafka": {"timeout": 6, "session_timeout": 3, "transaction_timeout": 6},
-    "redis": {"timeout": 1},
     "snapshots": {"interval": 1},
 }
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -82,7 +83,7 @@ class Worker:
 
 
 class Fleet:
-    """Starts with two workers; each further tap is a place for one more."""
+    """Each tap is a place for a worker."""
 
     def __init__(self, folder, broker, taps, values, *, seed=0, rate=400):
         self.folder, self.broker, self.random = folder, broker, random.Random(seed)
@@ -98,7 +99,7 @@ class Fleet:
             self.settings = self.command.settings
             self.topics = self.settings.topic_names
             self.admin = AdminClient({"bootstrap.servers": broker.servers, "log_level": 0})
-            self.command.run("setup", "--partitions", 4)
+            self.command.run("setup", "--partitions", PARTITIONS)
             self.checker = stack.enter_context(closing(Checker(broker.servers, self.topics)))
             self.traffic = Traffic(broker.servers, self.topics, seed, rate)
             stack.callback(self.traffic.stop)
@@ -108,7 +109,7 @@ class Fleet:
         kafka, redis = f"127.0.0.1:{kafka_port}", f"redis://127.0.0.1:{redis_port}/0"
         return self.command.configured({"kafka": {"bootstrap_servers": kafka}, "redis": {"url": redis}})
 
-    def start(self, workers=2):
+    def start(self, workers):
         self.traffic.send_labels(2500)
         self.traffic.start()
         for worker in self.workers[:workers]:

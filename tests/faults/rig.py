@@ -57,7 +57,7 @@ class Rig:
 
 
 @contextmanager
-def started_rig(folder, seed, values=SHORT_TIMEOUTS, properties=_BROKER, *, quick_start=True):
+def started_rig(folder, seed, values=SHORT_TIMEOUTS, properties=_BROKER, *, workers=2, quick_start=True):
     with ExitStack() as stack:
         broker = TappedBroker(folder, _PLACES * len(CLIENTS), properties=properties, quick_start=quick_start)
         rig = Rig(stack.enter_context(broker), [])
@@ -66,5 +66,5 @@ def started_rig(folder, seed, values=SHORT_TIMEOUTS, properties=_BROKER, *, quic
             taps = broker.taps[number :: len(CLIENTS)]
             fleet = Fleet(folder / client, broker, taps, own, seed=2 * seed + number)
             rig.fleets.append(stack.enter_context(closing(fleet)))
-        rig.on_each(Fleet.start)
+        rig.on_each(lambda fleet: fleet.start(workers))
         yield rig

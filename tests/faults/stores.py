@@ -1,6 +1,5 @@
 """Faults of Redis. In each one a worker starts, and the fleet must serve, while the fault lasts."""
 
-import hashlib
 from contextlib import closing, contextmanager
 
 import redis
@@ -92,11 +91,8 @@ def a_snapshot_is_corrupt(fleet):
 
 
 def a_snapshot_has_a_newer_format(fleet):
-    def raise_the_format(data):
-        body = data[:8] + (archive.FORMAT + 1).to_bytes(4, "little") + data[12:-32]
-        return body + hashlib.sha256(body).digest()
-
-    _spoil_newest(fleet, raise_the_format, "upgrade")
+    newer = (archive.FORMAT + 1).to_bytes(4, "little")
+    _spoil_newest(fleet, lambda data: data[:8] + newer + data[12:], "upgrade")
 
 
 def redis_goes_back_to_an_older_snapshot(fleet):

@@ -18,12 +18,13 @@ def test_without_transactions_a_kill_before_the_commit_repeats_outputs_and_loses
     def kill_and_check(fleet):
         worker = fleet.victim()
         kill_at(fleet, worker, worker.kafka, kafka_request(Api.PRODUCE), kafka_request(Api.OFFSET_COMMIT))
+        worker.start()
         fleet.serves_every_partition()
         with pytest.raises(AssertionError, match=r"records: \d+ repeated, such as [^;]*$"):
             fleet.settle()
 
     values = merged(SHORT_TIMEOUTS, {"kafka": {"delivery": "at_least_once"}})
-    with started_rig(tmp_path, 1, values) as rig:
+    with started_rig(tmp_path, 1, values, workers=1) as rig:
         rig.on_each(kill_and_check)
 
 

@@ -5,7 +5,7 @@ import re
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions, NewTopic
 
-from tests.faults.fleet import PATIENCE
+from tests.faults.fleet import PARTITIONS, PATIENCE
 from tests.faults.stores import wait_for_snapshot
 from tests.support import wait_until
 
@@ -44,7 +44,7 @@ def partitions_are_added(fleet):
 def the_input_topic_is_recreated(fleet):
     with fleet.traffic.paused():
         fleet.settle()
-        _recreate(fleet, fleet.topics.unlabelled[0], 4)
+        _recreate(fleet, fleet.topics.unlabelled[0], PARTITIONS)
         # A burst takes the new topic past the offsets that the workers had reached in a young old one.
         fleet.traffic.send_messages(10_000)
 
@@ -52,7 +52,7 @@ def the_input_topic_is_recreated(fleet):
 def the_predictions_topic_is_recreated(fleet):
     with fleet.traffic.paused():
         fleet.settle()
-        _recreate(fleet, fleet.topics.predictions, 4)
+        _recreate(fleet, fleet.topics.predictions, PARTITIONS)
 
 
 def the_labelled_topic_is_recreated(fleet):
