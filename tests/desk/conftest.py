@@ -1,5 +1,6 @@
 import json
 import sys
+from functools import cache
 from types import SimpleNamespace
 
 import confluent_kafka
@@ -8,6 +9,12 @@ import pytest
 from streamnb.cli import main
 from streamnb.kafka import Cluster
 from streamnb.pipeline import Pipeline
+
+
+@cache
+def _producer(servers):
+    """One for all tests: a new one waits about a second for its id."""
+    return confluent_kafka.Producer({"bootstrap.servers": servers, "enable.idempotence": True})
 
 
 class Desk:
@@ -44,9 +51,7 @@ class Desk:
 
     def publish(self, messages, at=0, topic=None):
         """`at` is the records' timestamp in epoch seconds, or one for each; 0 is now."""
-        producer = confluent_kafka.Producer(
-            {"bootstrap.servers": self.settings.kafka.bootstrap_servers, "enable.idempotence": True}
-        )
+        producer = _producer(self.settings.kafka.bootstrap_servers)
         for index, message in enumerate(messages):
             value = json.dumps(message).encode() if isinstance(message, dict) else message
             stamp = at[index] if isinstance(at, list) else at
