@@ -2,13 +2,13 @@
 
 The training split arrives in time order, in rounds. After each round an analyst, who is always right,
 labels a few messages and the model is refitted. The queue is the console's own, with its default settings,
-so the analyst starts with no model and spends part of the budget on audits.
+so the analyst starts with no model and spends a quarter of the budget on audits and draws.
 """
 
 import argparse
 import logging
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 import numpy as np
@@ -73,15 +73,17 @@ def validation(train: Split) -> tuple[Split, Split]:
     return first, last
 
 
+def spread(values: Sequence[float]) -> str:
+    """Mean and standard deviation. A run that accepted nothing has no precision."""
+    known = [value for value in values if not np.isnan(value)]
+    return f"{np.mean(known):.1f} ± {np.std(known, ddof=1):.1f}" if len(known) > 1 else "-"
+
+
 def table_rows(train: Split, test: Split, budget: int, seeds: int) -> Iterator[list[str]]:
     orders = [("Queue", in_queue_order, budget), *(("Random", in_random_order, n * budget) for n in (1, 2))]
     for name, order, labels in orders:
         runs = [scores(order(train, labels, seed), test) for seed in range(seeds)]
-        yield [
-            name,
-            f"{labels:,}",
-            *(f"{np.mean(own):.1f} ± {np.std(own, ddof=1):.1f}" for own in zip(*runs, strict=True)),
-        ]
+        yield [name, f"{labels:,}", *map(spread, zip(*runs, strict=True))]
 
 
 def main() -> None:

@@ -3,16 +3,15 @@
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, compress
-from operator import attrgetter
 
 import numpy as np
 
 from streamnb.console.intake import Intake
 from streamnb.console.labelled import RecentLabels, answered
-from streamnb.console.queue import Item, Queue
-from streamnb.console.teaching import worth
+from streamnb.console.queue import DRAW, PRIORITY, Item, Queue
+from streamnb.console.teaching import worths
 from streamnb.messages import Records
 from streamnb.messages.labels import LabelReader
 from streamnb.model.stories import stories
@@ -22,7 +21,10 @@ _BYTES = 32 << 20
 """Of records, in the whole queue."""
 _AUDITS = 0.1
 _FLAGGED = 0.25
-"""The shares of the queue that audits may take, and that flagged messages cannot be pushed out of."""
+_DRAWS = 0.15
+"""The shares of the queue that are kept for audits, flagged messages, and the reviews next to be drawn."""
+_JITTER = 0.01
+"""Breaks ties by chance, so that a file sorted by class is not offered in its order."""
 _AGEING = 86_400.0
 """The seconds in which a priority falls by 1, so that old news gives way."""
 
@@ -69,12 +71,12 @@ class Curator:
             )
 
     def _audits(self, items: Iterable[Item]) -> list[Item]:
-        """A random sample in random order. Gumbel noise weighs each by its age, and by nothing else."""
+        """A random sample in random order, which weighs each by its age and by nothing else."""
         audits: dict[int, Item] = {}
         for item in items:
-            if audits.setdefault(item.key, item) is item and not item.priority:
-                item.priority = item.time / _AGEING - math.log(self._queue.random.expovariate(1))
-        return _first(audits.values(), _AUDITS * self._size, _AUDITS * _BYTES)
+            if audits.setdefault(item.key, item) is item and item.luck is None:
+                item.priority = self._luck(item) + item.time / _AGEING
+        return _first(audits.values(), PRIORITY, _AUDITS * self._size, _AUDITS * _BYTES)
 
     def _reviews(self, items: list[Item], held: set[int], room: int) -> list[Item]:
         if not items:
@@ -89,14 +91,26 @@ class Curator:
                 copies[story[at]].append(at)
         places = [_collapse(items, own, held) for own in copies.values()]
         reviews = [items[at] for at in places]
-        worths = worth(self._pipeline.classifiers.values(), features.take(places), self._queue.random)
-        for item, own in zip(reviews, worths.tolist(), strict=True):
-            item.priority = own + math.log(item.copies) + item.time / _AGEING
-        flagged = _first((item for item in reviews if item.flags), _FLAGGED * self._size, _FLAGGED * _BYTES)
-        safe = set(map(id, flagged))
-        others = (item for item in reviews if id(item) not in safe)
-        spare = (1 - _AUDITS) * _BYTES - sum(len(item.record) for item in flagged)
-        return flagged + _first(others, room - len(flagged), spare)
+        doubts, surenesses = worths(self._pipeline.classifiers.values(), features.take(places))
+        for item, doubt, sureness in zip(reviews, doubts.tolist(), surenesses.tolist(), strict=True):
+            luck, age = self._luck(item), item.time / _AGEING
+            item.priority = doubt + math.log(item.copies) + _JITTER * luck + age
+            item.draw = sureness + luck + age
+        return self._kept(reviews, room)
+
+    def _kept(self, reviews: list[Item], room: int) -> list[Item]:
+        flagged = (item for item in reviews if item.flags)
+        safe = _first(flagged, PRIORITY, _FLAGGED * self._size, _FLAGGED * _BYTES)
+        safe += _first(reviews, DRAW, _DRAWS * self._size, _DRAWS * _BYTES)
+        kept = {id(item): item for item in safe}
+        others = (item for item in reviews if id(item) not in kept)
+        spare = (1 - _AUDITS) * _BYTES - sum(len(item.record) for item in kept.values())
+        return [*kept.values(), *_first(others, PRIORITY, room - len(kept), spare)]
+
+    def _luck(self, item: Item) -> float:
+        if item.luck is None:
+            item.luck = -math.log(self._queue.random.expovariate(1))
+        return item.luck
 
     def _labelled(self) -> list[Item]:
         batch = self._labels.read(Records.of(self._recent.values()))
@@ -117,8 +131,8 @@ def _collapse(items: Sequence[Item], places: list[int], held: set[int]) -> int:
     return first
 
 
-def _first(items: Iterable[Item], count: float, size: float) -> list[Item]:
-    """Those of the highest priority, up to a count and a size in bytes."""
-    ranked = sorted(items, key=attrgetter("priority"), reverse=True)[: int(count)]
+def _first(items: Iterable[Item], rank: Callable[[Item], float], count: float, size: float) -> list[Item]:
+    """Those of the highest rank, up to a count and a size in bytes."""
+    ranked = sorted(items, key=rank, reverse=True)[: int(count)]
     sizes = accumulate(len(item.record) for item in ranked)
     return [item for item, total in zip(ranked, sizes, strict=True) if total <= size]

@@ -14,7 +14,10 @@ import msgspec
 from streamnb.settings.console import ConsoleSettings
 from streamnb.text import fold
 
-_priority = attrgetter("priority")
+PRIORITY, DRAW = attrgetter("priority"), attrgetter("draw")
+
+_DRAWN = 0.25
+"""The share of an analyst's messages that come by chance: audits, and reviews for the rest."""
 
 
 class Item(msgspec.Struct, gc=False):
@@ -33,7 +36,11 @@ class Item(msgspec.Struct, gc=False):
     audit: bool = False
     flags: tuple[str, ...] = ()
     copies: int = 1
+    luck: float | None = None
+    """Gumbel noise, drawn once. Added to the log of a weight, it ranks items as a weighted draw would."""
     priority: float = 0.0
+    draw: float = 0.0
+    """Its rank when a review is drawn and not chosen."""
     skipped_by: frozenset[str] = frozenset()
 
 
@@ -67,7 +74,7 @@ class _Lease:
 
 
 class Queue:
-    """Reviews go out by priority. Audits are mixed in by chance, and no filter ever finds one."""
+    """Most reviews go out by priority. Audits are mixed in by chance, and no filter ever finds one."""
 
     def __init__(self, settings: ConsoleSettings, clock: Callable[[], float] = time.monotonic) -> None:
         self.random = random.Random()
@@ -150,9 +157,10 @@ class Queue:
         free = [item for item in self._items.values() if item.key not in taken]
         reviews = wanted.apply(item for item in free if not item.audit and analyst not in item.skipped_by)
         audits = [item for item in free if item.audit]
-        if wanted or not audits or (reviews and self.random.random() >= self._settings.audit_share):
-            return max(reviews, key=_priority, default=None)
-        audit = max(audits, key=_priority)
+        chance = self.random.random()
+        if wanted or not audits or (reviews and chance >= self._settings.audit_share):
+            return max(reviews, key=DRAW if chance < _DRAWN and not wanted else PRIORITY, default=None)
+        audit = max(audits, key=PRIORITY)
         # Once seen it stays first until it is answered, however the analyst gets away from it.
         audit.priority = math.inf
         return audit

@@ -84,6 +84,15 @@ def test_the_doubtful_go_before_the_sure():
     assert confidence[:10].mean() < 0.75 < 0.99 < confidence[-10:].mean()
 
 
+def test_a_full_queue_keeps_sure_messages_too_or_no_threshold_could_be_set():
+    desk = Desk(console={"queue_size": 20})
+    desk.learn(LINES[:600])
+    desk.predicted(map(prediction, unlabelled(LINES[600:])))
+    confidence = desk.hub.pipeline.classifiers[""].predict(desk.texts).confidence
+    assert len(confidence) == 20
+    assert 1 <= sum(confidence > 0.99) <= 3
+
+
 def test_the_queue_is_bounded_and_keeps_flagged_messages_and_audits():
     desk = Desk(console={"queue_size": 100})
     desk.predicted(prediction(message, flags=["敏感"]) for message in noise(20))

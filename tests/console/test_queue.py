@@ -5,7 +5,7 @@ ALL = Filter()
 
 
 def item(key, text="", **more):
-    return Item(key, b"{}", text, {}, None, 0.0, priority=-key, **more)
+    return Item(key, b"{}", text, {}, None, 0.0, **{"priority": -key, "draw": -key} | more)
 
 
 def queue_of(items, clock=lambda: 0, **settings):
@@ -79,6 +79,16 @@ def test_audits_are_mixed_in_at_their_share():
         audits += taken.audit
         queue.finish(taken)
     assert 75 <= audits <= 125
+
+
+def test_a_quarter_of_the_reviews_are_drawn_when_there_is_no_audit():
+    queue = queue_of(item(key, draw=key) for key in range(1000))
+    drawn = 0
+    for _ in range(400):
+        taken = queue.take("a", ALL)
+        drawn += taken.key >= 500
+        queue.finish(taken)
+    assert 75 <= drawn <= 125
 
 
 def test_an_audit_that_was_skipped_or_searched_away_comes_back_before_newer_ones():
