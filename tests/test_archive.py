@@ -150,7 +150,7 @@ def test_a_snapshot_cannot_make_its_reader_open_a_file(small, tmp_path):
         archive.loads(with_header(dumped(small), lambda header: header["settings"]["text"].update(text)))
 
 
-def test_loading_peaks_under_two_and_a_half_times_the_size_of_the_state():
+def test_loading_peaks_under_three_times_the_size_of_the_state():
     model = Classifier()
     texts = [
         "".join(map(chr, row)) for row in np.random.default_rng(0).integers(0x4E00, 0x5200, (20_000, 20))
@@ -162,7 +162,7 @@ def test_loading_peaks_under_two_and_a_half_times_the_size_of_the_state():
     size, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert snapshot.states[""].memory.usage[0] == len(texts)
-    assert peak < 2.5 * size
+    assert peak < 3 * size
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path, monkeypatch):

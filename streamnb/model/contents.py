@@ -115,8 +115,7 @@ def restore(state: State, copy: Contents) -> None:
     state.columns = Columns(copy.columns)
     state.columns.totals[:] = copy.totals
     state.moments = copy.moments.reshape(moments.empty(len(copy.columns), fields).shape).copy()
-    bounds = bounds_of(copy.row_lengths)
-    state.counts = Counts.from_rows(bounds, copy.cell_columns, copy.cell_amounts, copy.frequencies)
+    state.counts = Counts.from_rows(copy.row_lengths, copy.cell_columns, copy.cell_amounts, copy.frequencies)
     state.ledger = ledger = Ledger(copy.entries)
     identities = copy.examples["identity"]
     _require(np.count_nonzero(ledger.index >= 0) == len(copy.entries), "the ledger repeats a label")
@@ -156,7 +155,7 @@ def _check_counts(copy: Contents, buckets: int, fields: int) -> None:
     _require(_within(copy.cell_columns, 0, columns - 1), "a count belongs to no class")
     _require(_within(copy.cell_amounts, 1, np.inf), "a count is not positive")
     rising = np.diff(copy.cell_columns, prepend=np.int32(-1)) > 0
-    rising[bounds_of(copy.row_lengths)[:-1][copy.row_lengths > 0]] = True
+    rising[bounds_of(copy.row_lengths[copy.row_lengths > 0])[:-1]] = True
     _require(rising, "a row of counts is out of order")
 
 

@@ -18,7 +18,7 @@ COLUMN_BITS = 32
 
 _KEY, _AMOUNT = 0, 1
 _FULLEST = 0.75
-_AHEAD = 12
+_AHEAD, _BLOCK = 12, 256
 _SPREAD = 0x5851F42D4C957F2D
 
 
@@ -79,6 +79,24 @@ def _copy(source: Cells, target: Cells) -> None:
 
 
 @kernel
+def _fill(
+    cells: Cells, lengths: NDArray[np.int32], columns: NDArray[np.int32], amounts: NDArray[np.int64]
+) -> None:
+    keys, at = np.empty(_BLOCK + lengths.max(), np.int64), 0
+    waiting = 0
+    for bucket in range(len(lengths)):
+        for _ in range(lengths[bucket]):
+            keys[waiting] = _key(bucket, columns[at + waiting])
+            prefetch(cells, 2 * _home(cells, keys[waiting]))
+            waiting += 1
+        if waiting >= _BLOCK or bucket == len(lengths) - 1:
+            for k in range(waiting):
+                slot = _slot(cells, keys[k])
+                cells[slot, _KEY], cells[slot, _AMOUNT] = keys[k], amounts[at + k]
+            at, waiting = at + waiting, 0
+
+
+@kernel
 def _by_bucket(
     cells: Cells, buckets: int, ranks: NDArray[np.int32]
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
@@ -131,20 +149,16 @@ class Counts:
     @classmethod
     def from_rows(
         cls,
-        bounds: NDArray[np.int32],
+        lengths: NDArray[np.int32],
         columns: NDArray[np.int32],
         amounts: NDArray[np.int64],
         frequencies: NDArray[np.int32],
     ) -> "Counts":
-        """The inverse of `rows`."""
+        """The inverse of `rows`, given the length of each."""
         counts = cls(len(frequencies))
-        counts.frequencies[:] = frequencies
+        counts.frequencies = frequencies
         counts.reserve(len(amounts))
-        cells = np.empty((len(amounts), 2), np.int64)
-        cells[:, _KEY] = np.repeat((np.arange(len(frequencies)) << COLUMN_BITS) + 1, np.diff(bounds))
-        cells[:, _KEY] += columns
-        cells[:, _AMOUNT] = amounts
-        _copy(cells, counts.cells)
+        _fill(counts.cells, lengths, columns, amounts)
         counts.usage[:] = len(amounts)
         return counts
 

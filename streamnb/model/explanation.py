@@ -75,7 +75,8 @@ def _pieces(
         links += np.bincount(first[spans > offset + 1] + offset, weights[spans > offset + 1], len(lefts))
     agree = (np.sign(units[:-1]) == np.sign(links[:-1])) & (np.sign(units[1:]) == np.sign(links[:-1]))
     around = np.abs(np.append(0, links))
-    joined = agree & (2 * around[1:-1] > np.maximum(around[:-2], around[2:]))
+    wordy = np.array([text[left].isalnum() for left in lefts.tolist()])
+    joined = agree & wordy[:-1] & wordy[1:] & (2 * around[1:-1] > np.maximum(around[:-2], around[2:]))
     heads = np.flatnonzero(np.append(True, ~joined))
     limits = np.append(lefts[heads[1:]], len(text))
     tails = rights[np.searchsorted(rights, limits, "right") - 1]

@@ -76,7 +76,7 @@ def score(
             lanes.store(scores, i * width + lane, lanes.load(constants, lane))
         squares, summed, rarities, known = np.float32(0), np.float32(0), np.float32(0), 0
         for first in range(start, end, _RUN):
-            run, total = min(_RUN, end - first), lanes.load(scores, i * width)
+            run, total = min(_RUN, end - first), lanes.splat(0)
             for k in range(run):
                 fetch(table, rows, first + k)
                 row = rows[np.uint64(first + k)]
@@ -85,14 +85,14 @@ def score(
                 says[k], squares, known = say, squares + say * say, known + (row > 0)
                 summed, rarities = summed + rarity * own, rarities + rarity
                 total += lanes.load(table, (row >> TALLY_BITS) * width) * say
-            lanes.store(scores, i * width, total)
+            lanes.store(scores, i * width, lanes.load(scores, i * width) + total)
             for lane in range(LANES, width, LANES):
-                total = lanes.load(scores, i * width + lane)
+                total = lanes.splat(0)
                 for k in range(run):
                     total += (
                         lanes.load(table, (rows[np.uint64(first + k)] >> TALLY_BITS) * width + lane) * says[k]
                     )
-                lanes.store(scores, i * width + lane, total)
+                lanes.store(scores, i * width + lane, lanes.load(scores, i * width + lane) + total)
         length = np.sqrt(squares) if normalised and squares else np.float32(1)
         for lane in range(0, width, LANES):
             total = lanes.load(scores, i * width + lane) / length + lanes.load(constants, width + lane)

@@ -126,4 +126,4 @@ class Table:
         self.add_likelihoods(rows, before.astype(np.float32), -1)
         self.add_likelihoods(rows, after.astype(np.float32))
         self.rows[places[places > 0]] = rows[places > 0]
-        self.index[buckets[new]] = places[new]
+        self.index[buckets] = places * after.any(axis=1)

@@ -181,7 +181,7 @@ def test_a_negation_is_joined_to_what_it_negates(tokenizer):
 
 
 def test_what_follows_a_contrast_weighs_more_until_the_sentence_ends():
-    settings = {"ngrams": (1, 1), "contrast_weight": 2.5}
+    settings = {"ngrams": (1, 1), "contrast_weight": 2.5, "term_frequency": "presence"}
     weights = tallies("好但是贵，远。近", **settings)
     assert [weights[min(tallies(unit, **settings))] for unit in "好贵远近"] == [1, 2.5, 2.5, 1]
 
