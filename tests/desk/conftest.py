@@ -9,6 +9,7 @@ import pytest
 from streamnb.cli import main
 from streamnb.kafka import Cluster
 from streamnb.pipeline import Pipeline
+from streamnb.worker import topics
 
 
 @cache
@@ -20,18 +21,24 @@ def _producer(servers):
 class Desk:
     """One model's topics on the real broker, and its commands, run in this process."""
 
-    def __init__(self, command, monkeypatch, capfd):
+    def __init__(self, command, monkeypatch, capfd, created=None):
         self.command, self._monkeypatch, self._capfd = command, monkeypatch, capfd
         self.settings = command.settings
         self.topics = self.settings.topic_names
-        with Cluster(self.settings) as cluster:
-            if not cluster.existing([self.topics.labelled]):
-                cluster.create(self.topics.labelled, config={"retention.ms": "-1"})
-                for topic in (*self.topics.unlabelled, self.topics.predictions):
-                    cluster.create(topic, 2, config={"retention.ms": "-1"})
+        self._created = set() if created is None else created
+        self.create(self.topics.labelled, 1)
+        for topic in (*self.topics.unlabelled, self.topics.predictions):
+            self.create(topic, 2)
+
+    def create(self, topic, partitions, config=None):
+        if topic not in self._created:
+            with Cluster(self.settings) as cluster:
+                topics.create(cluster, topics.Wanted(topic, partitions, config or {"retention.ms": "-1"}), 1)
+            self._created.add(topic)
+        return topic
 
     def configured(self, changes):
-        return Desk(self.command.configured(changes), self._monkeypatch, self._capfd)
+        return Desk(self.command.configured(changes), self._monkeypatch, self._capfd, self._created)
 
     def another(self):
         """The same settings on empty topics."""

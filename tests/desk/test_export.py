@@ -3,7 +3,6 @@ import time
 import confluent_kafka.admin
 import pytest
 
-from streamnb.kafka import Cluster
 from streamnb.sample import headlines
 
 AWKWARD = ["=SUM(A1)", '他说:"好",\r\n然后', "  ", "007", "😀\t表情"]
@@ -122,8 +121,7 @@ def test_labels_lost_to_retention_are_not_passed_over_in_silence(desk):
 
 
 def test_a_log_of_several_partitions_is_refused(desk):
-    with Cluster(desk.settings) as cluster:
-        cluster.create(wide := f"{desk.settings.name}.wide", 2)
+    wide = desk.create(f"{desk.settings.name}.wide", 2)
     assert (
         "2 partitions"
         in desk.configured({"topics": {"labelled": wide}}).run("labels", "export", code=1).stderr

@@ -7,7 +7,6 @@ from urllib.request import urlopen
 import pytest
 
 from streamnb.desk import corrections
-from streamnb.kafka import Cluster
 from streamnb.sample import headlines
 from tests.support import free_port
 
@@ -158,8 +157,7 @@ def test_a_label_given_while_the_undo_runs_is_left_alone(desk, monkeypatch):
 
 
 def test_a_correction_too_large_for_the_topic_is_named_and_the_others_go(desk):
-    with Cluster(desk.settings) as cluster:
-        cluster.create(small := f"{desk.settings.name}.small", config={"max.message.bytes": "2000"})
+    small = desk.create(f"{desk.settings.name}.small", 1, {"max.message.bytes": "2000"})
     desk = desk.configured({"topics": {"labelled": small}})
     desk.publish([label(1, "bad", "intern", text="a" * 1700)])
     desk.publish([label(2, "bad", "intern")])
