@@ -118,7 +118,10 @@ class Checker:
         """The standing labels of each class: of two with one id and text, the later stands."""
         return dict(Counter(filter(None, self._standing.values())))
 
-    def unanswered(self, count, start=0):
+    def first_unanswered(self, start, count):
+        return int(self._unanswered(start, count).min(initial=count))
+
+    def _unanswered(self, start, count):
         """Which serial numbers in this range lack their input or their output."""
         self._reserve(count)
         rows = self._rows[start:count]
@@ -127,7 +130,7 @@ class Checker:
 
     def verify(self, count):
         """Each of `count` inputs has exactly one output, of the right kind and origin."""
-        lost, rows = self.unanswered(count), self._rows
+        lost, rows = self._unanswered(0, count), self._rows
         wrong = (rows["outputs"] > 0) & ((rows["given"] != rows["due"]) | (rows["claimed"] != rows["origin"]))
         found = {
             "lost": lost,

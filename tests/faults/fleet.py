@@ -13,7 +13,7 @@ from streamnb import archive
 from streamnb.pipeline import Pipeline
 from tests.faults.checker import Checker
 from tests.faults.tap import Tap, read_redis_command
-from tests.faults.traffic import Traffic
+from tests.faults.traffic import TRICKLE, Traffic
 from tests.support import Streamnb, wait_until
 from tools.process import Process
 from tools.redis_server import RedisServer
@@ -85,7 +85,7 @@ class Worker:
 class Fleet:
     """Each tap is a place for a worker."""
 
-    def __init__(self, folder, broker, taps, values, *, seed=0, rate=400):
+    def __init__(self, folder, broker, taps, values, *, seed=0, rate=TRICKLE):
         self.folder, self.broker, self.random = folder, broker, random.Random(seed)
         with ExitStack() as stack:
             self.redis = stack.enter_context(RedisServer(folder))
@@ -128,6 +128,7 @@ class Fleet:
             for worker in self.running:
                 assert worker.process.alive, f"a worker ended by itself:\n{worker.process.log()[-3000:]}"
             self.checker.read()
+            self.traffic.answered = self.checker.first_unanswered(self.traffic.answered, self.traffic.records)
             return condition()
 
         try:
@@ -138,14 +139,8 @@ class Fleet:
 
     def served(self):
         """Wait until all that has been sent so far has come out."""
-        count, first = self.traffic.records, 0
-
-        def answered():
-            nonlocal first
-            first = self.checker.unanswered(count, first).min(initial=count)
-            return first == count
-
-        self.wait(answered, "every record to have an output")
+        count = self.traffic.records
+        self.wait(lambda: self.traffic.answered >= count, "every record to have an output")
 
     def serves_every_partition(self):
         """Wait until messages sent from now on have come out, enough of them to fall on every partition."""

@@ -57,9 +57,9 @@ class Rig:
 
 
 @contextmanager
-def started_rig(folder, seed, values=SHORT_TIMEOUTS, properties=_BROKER, *, workers=2, quick_start=True):
+def started_rig(folder, seed, values=SHORT_TIMEOUTS, properties=_BROKER, *, workers=2):
     with ExitStack() as stack:
-        broker = TappedBroker(folder, _PLACES * len(CLIENTS), properties=properties, quick_start=quick_start)
+        broker = TappedBroker(folder, _PLACES * len(CLIENTS), properties=properties)
         rig = Rig(stack.enter_context(broker), [])
         for number, client in enumerate(CLIENTS):
             own = merged(values, {"name": client, "kafka": {"client": client}})

@@ -12,9 +12,10 @@ from pathlib import Path
 from benchmarks.table import markdown
 from tests.faults.fleet import Fleet
 from tests.faults.rig import BROKER_FAULTS, FLEET_FAULTS, started_rig
+from tests.faults.traffic import TRICKLE
 
-_FIRST_GUESS_SECONDS = 5
-_RATES = 400, 15_000
+_FIRST_GUESS_SECONDS = 12
+_FASTEST = 20_000
 
 
 def plan(count, seed):
@@ -41,7 +42,7 @@ def _pace(rig, messages, seconds_left):
     """Spread the messages that remain over the faults that remain, with a little to spare."""
     rate = 1.3 * (messages - _sent(rig)) / seconds_left / len(rig.fleets)
     for fleet in rig.fleets:
-        fleet.traffic.rate = min(max(rate, _RATES[0]), _RATES[1])
+        fleet.traffic.rate = min(max(rate, TRICKLE), _FASTEST)
 
 
 def soak(rig, messages, faults):
@@ -83,7 +84,7 @@ def main():
     sys.setswitchinterval(0.001)
     folder = Path(tempfile.mkdtemp(prefix="streamnb-soak-"))
     print(f"Logs and data are in {folder}, which is kept if the run fails.", file=sys.stderr)
-    with started_rig(folder, options.seed, quick_start=False) as rig:
+    with started_rig(folder, options.seed) as rig:
         soak(rig, options.messages, plan(options.faults, options.seed))
     shutil.rmtree(folder)
 

@@ -11,12 +11,17 @@ from confluent_kafka import Producer
 from streamnb.sample import headlines
 
 LABELS_A_SECOND = 20
+TRICKLE = 400
+"""Messages a second that any machine keeps up with."""
+_BACKLOG = 50_000
 _MALFORMED = (b'{"id": "cut off', b"\xff\xfe", b'{"id": 1}', b"[]")
 
 
 class Traffic:
     def __init__(self, servers, topics, seed, rate):
         self.rate, self.records, self.messages = rate, 0, 0
+        self.answered = 0
+        """The owner sets this: the records below it have all come out."""
         self._servers, self._topics, self._random = servers, topics, random.Random(seed)
         self._lines = headlines()
         self._classes = sorted({line["label"] for line in self._lines})
@@ -29,7 +34,8 @@ class Traffic:
     def _connect(self):
         config = {"enable.idempotence": True, "message.timeout.ms": 0, "reconnect.backoff.max.ms": 500}
         config |= {"queue.buffering.max.messages": 0, "topic.metadata.refresh.interval.ms": 1000}
-        return Producer({"bootstrap.servers": self._servers, "batch.size": 100_000, "log_level": 0, **config})
+        config |= {"batch.size": 100_000, "linger.ms": 100}
+        return Producer({"bootstrap.servers": self._servers, "log_level": 0, **config})
 
     def start(self):
         self._thread.start()
@@ -59,10 +65,14 @@ class Traffic:
         while not self._stopped.wait(tick):
             with self._sending:
                 now = time.monotonic()
-                self.send_messages(round(self.rate * min(now - last, 10 * tick)))
+                self.send_messages(round(self._rate() * min(now - last, 10 * tick)))
                 self.send_labels(1)
                 self._producer.poll(0)
                 last = now
+
+    def _rate(self):
+        """A backlog that grew without bound would test the machine and not the workers."""
+        return self.rate if self.records - self.answered < _BACKLOG else min(self.rate, TRICKLE)
 
     def send_messages(self, count):
         topic, texts = self._topics.unlabelled[0], self._texts
