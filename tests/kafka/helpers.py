@@ -59,7 +59,7 @@ def end_of(cluster, topic):
 
 
 def _administer(cluster, call, *arguments):
-    client = admin.AdminClient({"bootstrap.servers": cluster.settings.bootstrap_servers})
+    client = admin.AdminClient({"bootstrap.servers": cluster.settings.bootstrap_servers, "log_level": 0})
     for future in getattr(client, call)(*arguments).values():
         future.result(30)
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from streamnb.kafka import Bounds, BrokerError, MissingTopic, OutOfRange, Partition, TooLarge, confluent
+from streamnb.kafka import Bounds, BrokerError, MissingTopic, OutOfRange, Partition, TooLarge
 from streamnb.kafka.recent import last
 from tests.kafka.helpers import (
     add_partitions,
@@ -152,7 +152,7 @@ def test_flush_raises_when_the_broker_refused_one_record(cluster, name):
 
 @pytest.mark.parametrize("client", ["confluent"])
 def test_every_record_arrives_through_a_local_queue_of_one(connect, kafka, name, monkeypatch):
-    monkeypatch.setattr(confluent, "QUEUE_MESSAGES", 1)
+    monkeypatch.setattr("streamnb.kafka.confluent.producer._QUEUE_MESSAGES", 1)
     cluster = connect(kafka.servers)
     publish(cluster, make(cluster, name), numbered(50))
     assert read(cluster, name) == numbered(50)

@@ -26,9 +26,12 @@ def test_the_metrics_count_what_was_published_and_are_all_documented(model):
     worker = model.start({"watchlist": {"watched": {"any": [ROWS[700]["text"][:6]]}}})
     outputs = model.outputs(50)
     worker.wait_for(lambda: worker.metric("messages_total", topic=model.inbox) == 52, "the count")
+    worker.wait_for(
+        lambda: worker.metric("flagged_total") and worker.metric("dead_letters_total") == 2, "the rest"
+    )
     for decision in ("accept", "review"):
         expected = sum(output["decision"] == decision for output in outputs)
-        assert worker.metric("decisions_total", decision=decision) == expected
+        assert (worker.metric("decisions_total", decision=decision) or 0) == expected
     assert worker.metric("flagged_total") == sum("flags" in output for output in outputs) > 0
     assert worker.metric("dead_letters_total", cause="not_json") == 1
     assert worker.metric("class_labels", **{"class": hostile}) == 1

@@ -1,0 +1,133 @@
+"""Reading, on confluent-kafka."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
+
+import confluent_kafka as rd
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+
+from streamnb.kafka import port
+from streamnb.kafka.confluent.handle import Handle, at_offsets, listed
+from streamnb.kafka.port import (
+    Partition,
+    Polled,
+)
+from streamnb.messages import Records
+from streamnb.settings.kafka import KafkaSettings
+
+_CHUNK = 4_000
+"""Records that are walked together, here and by the pipeline, while they are in the CPU's cache."""
+
+
+class Consumer(Handle):
+    def __init__(self, settings: KafkaSettings, group: str, client_id: str = port.CLIENT_ID) -> None:
+        super().__init__(settings)
+        config = {
+            "group.id": group,
+            "client.id": client_id,
+            "partition.assignment.strategy": "cooperative-sticky",
+            "session.timeout.ms": round(settings.session_timeout * 1000),
+            "heartbeat.interval.ms": round(settings.session_timeout * 1000 / 16),
+            "isolation.level": "read_committed",
+            "enable.auto.commit": False,
+            "auto.offset.reset": "error",
+            "fetch.wait.max.ms": 200,
+            "fetch.error.backoff.ms": 100,
+            # By default a full queue stops the fetching for a second, and the worker drains it far sooner.
+            "fetch.queue.backoff.ms": 5,
+            "queued.max.messages.kbytes": 32 << 10,
+        }
+        with self._translated():
+            self._client = rd.Consumer(self._config(config))
+        self._member = False
+
+    def assign(self, offsets: Mapping[Partition, int]) -> None:
+        with self._translated():
+            # A partition that is adrift refuses seek(), so it is taken away and given again.
+            self._client.incremental_unassign(listed(self.assignment() & set(offsets)))
+            self._client.incremental_assign(at_offsets(offsets))
+
+    def subscribe(self, topics: Sequence[str]) -> None:
+        with self._translated():
+            self._client.subscribe(list(topics))
+        self._member = True
+
+    def poll(self, most: int, timeout: float) -> Polled:
+        with self._translated():
+            # consume() waits for a full batch, so only the first record is waited for.
+            messages = self._client.consume(1, timeout)
+            # Taken before more is read: if the group moves on meanwhile, the broker refuses the commit.
+            polled = Polled(membership=self._client.consumer_group_metadata() if self._member else None)
+            if messages and most > 1:
+                messages += self._client.consume(min(most, _CHUNK) - 1, 0)
+            while messages:
+                most, full = most - len(messages), len(messages) == _CHUNK
+                if any(map(Message.error, messages)):
+                    messages = self._without_events(messages, polled)
+                polled.runs += _runs(messages)
+                messages = self._client.consume(min(most, _CHUNK), 0) if full and most else []
+        return polled
+
+    def _without_events(self, messages: list[Any], polled: Polled) -> list[Any]:
+        for message in messages:
+            if (error := message.error()) is None:
+                continue
+            if error.code() != KafkaError._AUTO_OFFSET_RESET:
+                raise self._error(error)
+            polled.adrift.add(Partition(message.topic(), message.partition()))
+        return [message for message in messages if message.error() is None]
+
+    def assignment(self) -> set[Partition]:
+        with self._translated():
+            return {Partition(entry.topic, entry.partition) for entry in self._client.assignment()}
+
+    def positions(self) -> dict[Partition, int]:
+        with self._translated():
+            return self._offsets(self._client.position(self._client.assignment()))
+
+    def committed(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+        with self._translated():
+            return self._offsets(self._client.committed(listed(partitions), self._timeout))
+
+    def seek(self, partition: Partition, offset: int) -> None:
+        with self._translated():
+            self._client.seek(TopicPartition(*partition, offset))
+
+    def commit(self, offsets: Mapping[Partition, int]) -> None:
+        with self._translated():
+            self._offsets(self._client.commit(offsets=at_offsets(offsets), asynchronous=False))
+
+    def close(self) -> None:
+        with suppress(KafkaException):
+            self._client.close()
+
+
+class _Times(Sequence[float]):
+    """Timestamps, fetched only for the few records whose time is asked for."""
+
+    def __init__(self, messages: list[Any]) -> None:
+        self._messages = messages
+
+    def __len__(self) -> int:
+        return len(self._messages)
+
+    def __iter__(self) -> Iterator[float]:
+        return iter([message.timestamp()[1] / 1000 for message in self._messages])
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return _Times(self._messages[index])
+        return self._messages[index].timestamp()[1] / 1000
+
+
+def _runs(messages: list[Any]) -> Iterator[Records]:
+    """Split by partition, with no Python frame for each message."""
+    for _, of_topic in groupby(messages, Message.topic):
+        for _, of_partition in groupby(of_topic, Message.partition):
+            run = list(of_partition)
+            span = range(run[0].offset(), run[-1].offset() + 1)
+            offsets = span if len(span) == len(run) else [message.offset() for message in run]
+            values, keys = list(map(Message.value, run)), list(map(Message.key, run))
+            yield Records(values, keys, run[0].topic(), run[0].partition(), offsets, _Times(run))
