@@ -30,6 +30,20 @@ _SMALLEST_BYTES = 2_000
 Work = Callable[[Batch], Outcome]
 
 
+def next_size(most: int, records: int, work: float, commit: float) -> int:
+    """The next limit, after `records` took `work` CPU seconds and this share of the transaction's time-out.
+
+    A slow commit never takes it under the first size: the wait is then the broker's, and smaller batches
+    would only pay it more often.
+    """
+    fitting = min(
+        records * _WORK_SECONDS / max(work, 1e-4), max(records / 2 / max(commit, 1e-4), _FIRST_BATCH)
+    )
+    if records < most and fitting >= records:
+        return most
+    return round(min(max(fitting, most / 4, 1), most * 4, _LARGEST_BATCH))
+
+
 class Scorer:
     def __init__(
         self, settings: Settings, cluster: Cluster, metrics: Metrics, on_polled: Callable[[], None]
@@ -142,7 +156,11 @@ class Scorer:
             group.rewind()
             return False
         seconds = time.monotonic() - began
-        self._resize(len(batch), outcome.seconds + time.thread_time() - before, seconds)
+        work, patience = (
+            outcome.seconds + time.thread_time() - before,
+            self._cluster.settings.transaction_timeout,
+        )
+        self._most = next_size(self._most, len(batch), work, seconds / patience)
         self.retrying.worked()
         self._metrics.committed(batch, outcome, seconds)
         self.read_up_to |= {
@@ -150,12 +168,6 @@ class Scorer:
         }
         outcome.log()
         return True
-
-    def _resize(self, records: int, work: float, commit: float) -> None:
-        """By CPU time, since a distant broker calls for larger batches; but well within the time-out."""
-        load = max(work / _WORK_SECONDS, commit / (self._cluster.settings.transaction_timeout / 4), 1e-3)
-        if records >= self._most or (records and load > 1):
-            self._most = round(min(max(records / load, self._most / 4, 1), self._most * 4, _LARGEST_BATCH))
 
     def _shrink(self, batch_bytes: int) -> None:
         """The broker takes less than it said, or did not say: cut outputs down further."""

@@ -156,3 +156,21 @@ def test_self_training_publishes_its_labels_and_is_off_by_default(model):
     worker.wait_for(
         lambda: worker.metric("labels_total", outcome="learned") >= len(sure) > 0, "its own labels"
     )
+
+
+@pytest.mark.parametrize(
+    ("seconds_a_record", "commit", "settled"),
+    [
+        (1e-5, lambda records: 0.01, 10_000),
+        (1e-2, lambda records: 0.01, 10),
+        (1e-5, lambda records: records / 10_000, 5_000),
+        (1e-5, lambda records: 0.8, 2_000),
+    ],
+    ids=["headlines", "long documents", "a narrow link", "a slow broker"],
+)
+def test_the_batch_size_settles_on_what_the_work_and_the_time_out_allow(seconds_a_record, commit, settled):
+    most = 300
+    for _ in range(20):
+        most = scoring.next_size(most, most, most * seconds_a_record, commit(most))
+    assert most == settled
+    assert scoring.next_size(most, 0, 1e-3, 0.9) == scoring.next_size(most, 1, 1e-3, 0.9) == most
