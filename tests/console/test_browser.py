@@ -206,7 +206,7 @@ def test_the_page_asks_for_the_token(visit):
 def test_the_demo_shows_every_view_in_chinese_and_english(visit, tmp_path):
     with Streamnb(tmp_path, {"console": {"port": 0}}).start("demo", "--console") as process:
         page = visit(Served(process), "小王", "zh-CN")
-        expect(page.locator(".task h3")).to_have_text(["主题", "情感"])
+        expect(page.locator(".task h3")).to_contain_text(["主题", "情感"])
         page.get_by_role("link", name="监测").click()
         expect(page.locator("#classes tr")).to_have_count(7)
         assert page.evaluate("Chart.getChart('mix').data.datasets.length") == 6

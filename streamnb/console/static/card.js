@@ -3,8 +3,8 @@
 import { $, element, fill, legend, marked, percent, span } from "./dom.js";
 import { language, say } from "./words.js";
 
-// S, Z and N are commands.
-const KEYS = [..."1234567890qwertyuiopadfghjkl"];
+// S, Z and N are commands, and O looks like 0.
+const KEYS = [..."1234567890qwertyuipadfghjkl"];
 const LONG_TEXT = 140;
 
 /** A class keeps its key when others arrive, because fingers learn the keys. */
@@ -33,9 +33,10 @@ export class Card {
     $("text").scrollTop = 0;
   }
 
-  /** What Enter would save: each choice, or else the suggestion. */
+  /** What Enter would save: a name that is being typed, each choice, or else the suggestion. */
   get labels() {
-    const answers = this.tasks.map((task) => [task.name, task.chosen ?? task.suggested]);
+    const typed = (index) => $("tasks").children[index].querySelector("input")?.value.trim();
+    const answers = this.tasks.map((task, index) => [task.name, typed(index) || (task.chosen ?? task.suggested)]);
     return Object.fromEntries(answers.filter(([, label]) => label != null));
   }
 

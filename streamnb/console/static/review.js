@@ -38,6 +38,9 @@ async function act(path, body) {
 function refuse(message) {
   fill($("refusal"), message);
   $("refusal").hidden = !message;
+  // With nothing left to review the card is hidden, and an undo can still be refused.
+  if (card) $("save").before($("refusal"));
+  else $("empty").after($("refusal"));
 }
 
 function save() {
