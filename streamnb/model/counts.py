@@ -18,7 +18,7 @@ COLUMN_BITS = 32
 
 _KEY, _AMOUNT = 0, 1
 _FULLEST = 0.75
-_AHEAD, _BLOCK = 12, 256
+_AHEAD, _BLOCK = 40, 256
 _SPREAD = 0x5851F42D4C957F2D
 
 
@@ -51,7 +51,8 @@ def add(
     """
     taken = filled = 0
     for at in range(start, end):
-        prefetch(cells, 2 * _home(cells, _key(values[min(at + _AHEAD, end - 1)] >> TALLY_BITS, column)))
+        if at + _AHEAD < end:
+            prefetch(cells, 2 * _home(cells, _key(values[at + _AHEAD] >> TALLY_BITS, column)))
         value = values[np.uint64(at)]
         key = _key(value >> TALLY_BITS, column)
         slot = np.uint64(_slot(cells, key))
@@ -96,22 +97,40 @@ def _fill(
             at, waiting = at + waiting, 0
 
 
+@inlined
+def _filled(cells: Cells, first: int, bounds: NDArray[np.int32], slots: NDArray[np.int64]) -> int:
+    """List the slots of one block that hold a count, and fetch their buckets' bounds; return how many."""
+    count = 0
+    for at in range(first, min(first + _BLOCK, len(cells))):
+        prefetch(bounds, cells[at, _KEY] >> COLUMN_BITS)
+        slots[np.uint64(count)] = at
+        count += cells[at, _AMOUNT] > 0
+    return count
+
+
 @kernel
 def _by_bucket(
     cells: Cells, buckets: int, ranks: NDArray[np.int32]
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
-    bounds = np.zeros(buckets + 2, np.int32)
-    for at in range(len(cells)):
-        bounds[(cells[at, _KEY] >> COLUMN_BITS) + 2] += cells[at, _AMOUNT] > 0
+    bounds, filled = np.zeros(buckets + 2, np.int32), np.empty(_BLOCK + 1, np.int64)
+    for first in range(0, len(cells), _BLOCK):
+        for at in filled[: _filled(cells, first, bounds, filled)]:
+            bounds[(cells[at, _KEY] >> COLUMN_BITS) + 2] += 1
     for bucket in range(buckets):
         bounds[bucket + 2] += bounds[bucket + 1]
     columns, amounts = np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.int64)
-    for at in range(len(cells)):
-        if cells[at, _AMOUNT] > 0:
-            bucket = cells[at, _KEY] >> COLUMN_BITS
-            place = bounds[bucket + 1]
+    places = np.empty(_BLOCK, np.int32)
+    for first in range(0, len(cells), _BLOCK):
+        count = _filled(cells, first, bounds, filled)
+        for k in range(count):
+            bucket = cells[filled[k], _KEY] >> COLUMN_BITS
+            places[k] = bounds[bucket + 1]
             bounds[bucket + 1] += 1
-            columns[place], amounts[place] = ranks[(cells[at, _KEY] & 0xFFFFFFFF) - 1], cells[at, _AMOUNT]
+            prefetch(columns, places[k])
+            prefetch(amounts, places[k])
+        for k in range(count):
+            columns[places[k]] = ranks[(cells[filled[k], _KEY] & 0xFFFFFFFF) - 1]
+            amounts[places[k]] = cells[filled[k], _AMOUNT]
     for bucket in range(buckets):
         for at in range(bounds[bucket] + 1, bounds[bucket + 1]):
             column, amount, place = columns[at], amounts[at], at

@@ -130,6 +130,8 @@ def post(
     for i in range(start, len(postings)):
         if i + 1 < len(postings):
             counts.announce(books.cells, values, bounds[i + 1], bounds[i + 2], postings[i + 1]["column"])
+            for at in range(bounds[i + 1], min(bounds[i + 2], bounds[i + 1] + 64)):
+                prefetch(books.frequencies, values[np.uint64(at)] >> TALLY_BITS)
             prefetch(books.index, ledger.home(books.index, books.examples[first_example + i + 1]["identity"]))
         posting = postings[i]
         slot = ledger.slot_of(books.entries, books.index, books.examples[first_example + i]["identity"])

@@ -99,27 +99,39 @@ def _root(parents: NDArray[np.int32], i: int) -> int:
     return i
 
 
+@inlined
+def _slot(key: int, bits: int) -> int:
+    return np.uint64(key * 0x5851F42D4C957F2D) >> np.uint64(64 - bits)
+
+
 @kernel
 def _join(sketches: NDArray[np.uint16], bands: Values) -> NDArray[np.int32]:
     count, bits = len(sketches), 4
     while 1 << bits < 2 * count:
         bits += 1
-    parents = np.arange(count).astype(np.int32)
+    parents, pairs = np.arange(count).astype(np.int32), np.empty((count + 1, 2), np.int32)
     # The last message met in each slot, under its band. A slot may be overwritten: there are 32 chances.
     slots = np.empty(1 << bits, np.int64)
     for band in bands:
-        slots[:] = -1
+        slots[:], found = -1, 0
         for i in range(count):
             key = np.int64(band[i])
-            slot = np.uint64((key * 0x5851F42D4C957F2D >> (64 - bits)) & ((1 << bits) - 1))
-            earlier, slots[slot] = slots[slot], key << 31 | i
+            prefetch(slots, _slot(np.int64(band[min(i + 16, count - 1)]), bits))
+            earlier, slots[_slot(key, bits)] = slots[_slot(key, bits)], key << 31 | i
             if earlier >> 31 == key:
-                other, agreeing = earlier & 0x7FFFFFFF, 0
-                for k in range(_HASHES):
-                    agreeing += sketches[i, k] == sketches[other, k]
-                if agreeing >= _AGREEMENT:
-                    first, second = _root(parents, i), _root(parents, other)
-                    parents[max(first, second)] = min(first, second)
+                pairs[found, 0], pairs[found, 1] = i, earlier & 0x7FFFFFFF
+                found += 1
+        for pair in range(found):
+            for side in range(4):
+                prefetch(
+                    sketches, pairs[min(pair + 8, found - 1), side // 2] * _HASHES + side % 2 * _HASHES // 2
+                )
+            one, other, agreeing = sketches[pairs[pair, 0]], sketches[pairs[pair, 1]], np.uint16(0)
+            for k in range(_HASHES):
+                agreeing = np.uint16(agreeing + (one[k] == other[k]))
+            if agreeing >= _AGREEMENT:
+                first, second = _root(parents, pairs[pair, 0]), _root(parents, pairs[pair, 1])
+                parents[max(first, second)] = min(first, second)
     for i in range(count):
         parents[i] = parents[parents[i]]
     return parents

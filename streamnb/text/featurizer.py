@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from streamnb.errors import InputError
 from streamnb.settings import Settings
 from streamnb.text.characters import folding_table
-from streamnb.text.features import Features
+from streamnb.text.features import TALLY_BITS, Features
 from streamnb.text.fields import Fields, categories_of, check_fields, numbers_of
 from streamnb.text.folding import fold_packed
 from streamnb.text.hashing import hash_grams, options_for
@@ -77,7 +77,9 @@ class Featurizer:
         trace = np.full((len(text) * self._grams + len(self._fields.categorical) + 1, 3), -1, np.int64)
         columns = {name: [value] for name, value in (fields or {}).items()}
         features, _ = self._hash(fold_packed(packed, origins), columns, trace)
-        places, starts, ends = trace[trace[:, 0] >= 0].T
+        found, starts, ends = trace[trace[:, 0] >= 0].T
+        order = np.argsort(features.values)
+        places = order[np.searchsorted(features.values[order] >> TALLY_BITS, found >> TALLY_BITS)]
         inside = starts >= 0
         starts[inside], ends[inside] = origins[starts[inside]], origins[ends[inside]]
         return Trace(features, places, starts, ends)

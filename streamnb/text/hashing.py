@@ -4,6 +4,8 @@ The loops over characters and n-grams choose by arithmetic where they can: wheth
 or an n-gram is a repeat, is too irregular for the processor to guess.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,7 +20,6 @@ Numbers = NDArray[np.int64]
 
 _CHARACTERS, _WORDS = 0, 1
 _PRESENCE, _SUBLINEAR, _COUNTS = range(3)
-_HASH, _WEIGHT, _START, _END, _GRAM = range(5)
 _WITHIN_UNIT, _BETWEEN_UNITS, _NEGATED = 0x5851F42D4C957F2D, 0x2545F4914F6CDD1D, 0x27BB2EE687B0B0FD
 _FULL_STOP = ord("。")
 
@@ -33,33 +34,39 @@ def options_for(settings: TextSettings) -> Numbers:
     return np.array([*streams[settings.tokenizer], *settings.ngrams, settings.hash_bits, repeats, contrast])
 
 
+class _Units(NamedTuple):
+    """Room for the units of one text."""
+
+    hashes: Numbers
+    weights: NDArray[np.uint8]
+    starts: Numbers
+    ends: Numbers
+
+
 @inlined
-def _split(codes: Codes, marks: Marks, start: int, end: int, stream: int, units: Numbers) -> int:
-    """Write a row of `units` for each character and Latin word, or each word, of a text; return how many."""
+def _split(codes: Codes, marks: Marks, start: int, end: int, stream: int, placed: bool, units: _Units) -> int:
+    """Hash each character and Latin word, or each word, of a text; return how many there are."""
     count = previous = state = 0
     first = start
     for at in range(start, end):
         code = np.int64(codes[np.uint64(at)])
         joins = marks[np.uint64(at)] & START == 0 if stream == _WORDS else code & previous & LETTER != 0
         state = (state if joins else stream + 1) * _WITHIN_UNIT + (code & CODE)
-        first, previous = first if joins else at, code
-        row = np.uint64(count - joins)
-        units[row, _HASH], units[row, _WEIGHT], units[row, _START], units[row, _END] = (
-            state,
-            ONCE,
-            first,
-            at + 1,
-        )
+        unit, previous = np.uint64(count - joins), code
+        units.hashes[unit] = state
+        if placed:
+            units.starts[unit] = first = first if joins else at
+            units.ends[unit] = at + 1
         count += (not joins) & (code != SPACE)
     return count
 
 
 @inlined
-def _apply_parts(codes: Codes, marks: Marks, stream: int, contrast: int, units: Numbers, count: int) -> int:
+def _apply_parts(codes: Codes, marks: Marks, stream: int, contrast: int, units: _Units, count: int) -> int:
     """Drop stop words, mark what is negated, and weigh what follows a contrast; return the units left."""
     kept, weight, negating = 0, ONCE, 0
-    for row in range(count):
-        unit, start, end = units[row, _HASH], units[row, _START], units[row, _END]
+    for k in range(count):
+        unit, start, end = units.hashes[k], units.starts[k], units.ends[k]
         part, code = marks[start] & ~START, codes[start] & CODE
         if part == STOP:
             continue
@@ -73,7 +80,7 @@ def _apply_parts(codes: Codes, marks: Marks, stream: int, contrast: int, units: 
         elif negating and part != DEGREE:
             # A negation reaches one word or, where words are not known, two characters.
             unit, negating = unit + _NEGATED, 0 if stream == _WORDS or codes[start] & LETTER else negating - 1
-        units[kept, _HASH], units[kept, _WEIGHT], units[kept, _START], units[kept, _END] = (
+        units.hashes[kept], units.weights[kept], units.starts[kept], units.ends[kept] = (
             unit,
             weight,
             start,
@@ -84,35 +91,50 @@ def _apply_parts(codes: Codes, marks: Marks, stream: int, contrast: int, units: 
 
 
 @inlined
-def _bucket(gram: int, bits: int) -> int:
-    return (gram * _BETWEEN_UNITS >> (64 - bits)) & ((1 << bits) - 1)
+def _feature(gram: int, bits: int, weight: int) -> int:
+    return np.uint64(gram) >> np.uint64(64 - bits) << np.uint64(TALLY_BITS) | np.uint64(weight)
 
 
 @inlined
-def _add(bucket: int, weight: int, repeats: int, slots: Numbers, values: Codes, first: int, size: int) -> int:
-    """Tally a feature among `values[first:size]`, and return its place: `size` if it is new.
+def _extend(grams: Numbers, units: _Units, n: int, count: int, bits: int, found: Codes) -> int:
+    """Grow the hashes in `grams` to n units each, and write their features; return how many there are."""
+    last, weights = units.hashes[n - 1 : count], units.weights[n - 1 :]
+    for at in range(len(last)):
+        grams[at] = gram = (last[at] + (grams[at] if n > 1 else 0)) * _BETWEEN_UNITS
+        found[at] = _feature(gram, bits, weights[at])
+    return len(last)
 
-    `slots` is a hash table of place, bucket and sum of weights. The places of earlier messages are under
-    `first`, so it is never cleared.
-    """
-    slot = bucket & (len(slots) - 1)
-    entry = slots[np.uint64(slot)]
-    while (entry >> 32 >= first) & ((entry & 0xFFFFFFFF) >> TALLY_BITS != bucket):
-        slot = (slot + 1) & (len(slots) - 1)
-        entry = slots[np.uint64(slot)]
-    repeated = ((entry >> 32) - first >> 63) ^ -1
-    place, tally = size + ((entry >> 32) - size & repeated), entry & TALLY & repeated
-    tally = max(tally, weight) if repeats == _PRESENCE else min(tally + weight, TALLY)
-    slots[np.uint64(slot)] = place << 32 | bucket << TALLY_BITS | tally
-    values[np.uint64(place)] = bucket << TALLY_BITS | _TALLIES[np.uint64(repeats), np.uint64(tally)]
-    return place
+
+@inlined
+def _tally(found: Codes, repeats: int, slots: Codes, taken: Codes, distinct: int) -> int:
+    """Add features up in the hash table `slots`, listing each slot in `taken` when it is first used."""
+    for k in range(len(found)):
+        feature = np.int64(found[k])
+        slot = feature >> TALLY_BITS & len(slots) - 1
+        held = np.int64(slots[np.uint64(slot)])
+        while min(held, (held ^ feature) >> TALLY_BITS):
+            slot = slot + 1 & len(slots) - 1
+            held = np.int64(slots[np.uint64(slot)])
+        tally = min((held & TALLY) + (feature & TALLY), TALLY)
+        slots[np.uint64(slot)] = max(held, feature) if repeats == _PRESENCE else feature & ~TALLY | tally
+        taken[np.uint64(distinct)] = slot
+        distinct += held == 0
+    return distinct
+
+
+@inlined
+def _drain(slots: Codes, taken: Codes, repeats: int, values: Codes) -> None:
+    tallies = _TALLIES[repeats]
+    for k in range(len(taken)):
+        held = slots[taken[k]]
+        values[k], slots[taken[k]] = held & ~TALLY | tallies[held & np.uint64(TALLY)], 0
 
 
 @inlined
 def _slots_for(features: int) -> int:
     """A nearly empty table makes a second probe rare, but a large one must stay in the cache."""
     size = 64
-    while size < max(min(32 * features, 4096), 2 * features):
+    while size < max(min(32 * features, 8192), 2 * features):
         size *= 2
     return size
 
@@ -124,44 +146,43 @@ def hash_grams(
     """The values and bounds of `Features`.
 
     `categories` holds the hash of each categorical field of each message, 0 where it is missing. If `trace`
-    has rows, each occurrence fills one with its feature's place and its span in `codes`; that of a
-    categorical field is (-1, the field's number).
+    has rows, each occurrence fills one with its feature and its span in `codes`; that of a categorical field
+    is (-1, the field's number).
     """
     first_stream, last_stream, shortest, longest, bits, repeats, contrast = options
-    grams = (last_stream - first_stream + 1) * (longest - shortest + 1)
-    messages, fields, length = len(bounds) - 1, categories.shape[1], 0
+    per_character = (last_stream - first_stream + 1) * (longest - shortest + 1)
+    messages, fields, room = len(bounds) - 1, categories.shape[1], 1
     for i in range(messages):
-        length = max(length, bounds[i + 1] - bounds[i])
-    all_slots = np.full(_slots_for(length * grams + fields), -1, np.int64)
-    units, ends = np.empty((length + 1, 5), np.int64), np.zeros(messages + 1, np.int64)
-    values = np.empty(bounds[-1] * grams + messages * fields, np.uint32)
-    size = traced = 0
+        room = max(room, bounds[i + 1] - bounds[i] + 1)
+    most = room * per_character + fields
+    numbers, scratch = np.empty(4 * room, np.int64), np.empty(room + most, np.uint32)
+    units = _Units(numbers[:room], np.full(room, ONCE, np.uint8), numbers[room:], numbers[2 * room :])
+    grams, found, taken = numbers[3 * room :], scratch[:room], scratch[room:]
+    all_slots, ends = np.zeros(_slots_for(most), np.uint32), np.zeros(messages + 1, np.int64)
+    values = np.empty(bounds[-1] * per_character + messages * fields, np.uint32)
+    placed, traced = len(marks) > 0 or len(trace) > 0, 0
     for i in range(messages):
-        first, slots = size, all_slots[: _slots_for((bounds[i + 1] - bounds[i]) * grams + fields)]
+        slots, distinct = all_slots[: _slots_for((bounds[i + 1] - bounds[i]) * per_character + fields)], 0
         for stream in range(first_stream, last_stream + 1):
-            count = _split(codes, marks, bounds[i], bounds[i + 1], stream, units)
+            count = _split(codes, marks, bounds[i], bounds[i + 1], stream, placed, units)
             if len(marks):
                 count = _apply_parts(codes, marks, stream, contrast, units, count)
             for n in range(1, longest + 1):
-                for at in range(count - n + 1):
-                    head, tail = np.uint64(at), np.uint64(at + n - 1)
-                    gram = units[tail, _HASH] + (units[head, _GRAM] * _BETWEEN_UNITS if n > 1 else 0)
-                    units[head, _GRAM] = gram
-                    if n >= shortest:
-                        place = _add(
-                            _bucket(gram, bits), units[tail, _WEIGHT], repeats, slots, values, first, size
-                        )
-                        size += place == size
-                        if len(trace):
-                            trace[traced, 0], trace[traced, 1] = place, units[head, _START]
-                            trace[traced, 2], traced = units[tail, _END], traced + 1
-        for field in range(fields if size > first else 0):
+                made = _extend(grams, units, n, count, bits, found) * (n >= shortest)
+                distinct = _tally(found[:made], repeats, slots, taken, distinct)
+                for at in range(made if len(trace) else 0):
+                    trace[traced, 0], trace[traced, 1] = found[at], units.starts[at]
+                    trace[traced, 2], traced = units.ends[at + n - 1], traced + 1
+        of_text = distinct
+        for field in range(fields if distinct else 0):
             if categories[i, field]:
-                place = _add(_bucket(categories[i, field], bits), ONCE, repeats, slots, values, first, size)
-                values[place] |= CATEGORY * (place == size)
-                size += place == size
+                found[0] = _feature(categories[i, field], bits, ONCE)
+                distinct = _tally(found[:1], repeats, slots, taken, distinct)
                 if len(trace):
-                    trace[traced, 0], trace[traced, 1], trace[traced, 2] = place, -1, field
+                    trace[traced, 0], trace[traced, 1], trace[traced, 2] = found[0], -1, field
                     traced += 1
-        ends[i + 1] = size
-    return values[:size], ends
+        _drain(slots, taken[:distinct], repeats, values[ends[i] :])
+        for place in range(ends[i] + of_text, ends[i] + distinct):
+            values[place] |= CATEGORY
+        ends[i + 1] = ends[i] + distinct
+    return values[: ends[-1]], ends
