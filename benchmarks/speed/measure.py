@@ -90,7 +90,7 @@ def run(*command: str | Path) -> tuple[float, float]:
     """Run a command on the measured core: its seconds, start-up included, and its peak memory in MiB."""
     start, peak = time.perf_counter(), 0.0
     with pinned(MEASURED_CORE):
-        child = subprocess.Popen(command, env=ENVIRONMENT, cwd=corpora.CHECKOUT, stdout=subprocess.DEVNULL)
+        child = subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
         pin(os.getpid(), OTHER_CORES)
         # A child's ru_maxrss starts from its parent's, so the peak is read while the child lives.
         while child.poll() is None:

@@ -183,7 +183,7 @@ class Rig:
                     break
                 if time.monotonic() > deadline or not all(member.alive for member in members):
                     raise RuntimeError(f"{group} did not finish its input:\n{members[0].log()[-3000:]}")
-                time.sleep(0.01)
+                time.sleep(0.02)
 
     def burst(self, lane: Lane, messages: Sequence[tuple[bytes, bytes]]) -> tuple[float, float]:
         """Messages a second and microseconds of CPU a message, from a backlog's release to its last commit.

@@ -29,7 +29,7 @@ LEARNING = "Worker, while 1,000 labels a second arrive"
 NO_REDIS = "Worker, Redis away"
 PURE_WORKER = "Worker on kafka-python"
 PURE_PASS = "Pass-through loop on kafka-python"
-TWO, FOUR = "2 workers", "4 workers"
+ONE, TWO, FOUR = "1 worker", "2 workers", "4 workers"
 THREE_TASKS, THREE_WORKERS = "One worker with three tasks", "Three workers with one task each"
 
 
@@ -123,8 +123,6 @@ class _Races:
                 LEARNING: rig.workers(self.labels),
                 # It tries a snapshot every second, not every minute, so that each burst meets a failure.
                 NO_REDIS: rig.workers(self.labels, redis={"url": away.url}, snapshots={"interval": "1s"}),
-                TWO: rig.workers(self.labels, copies=2),
-                FOUR: rig.workers(self.labels, copies=4),
             }
             away.kill()
             self._race(lanes)
@@ -150,6 +148,11 @@ class _Races:
         self._race({PURE_WORKER: worker, PURE_PASS: self.rig.loop("pass-kafka-python")}, share=0.2)
         self.rig.clear()
 
+    def scale_out(self) -> None:
+        sizes = {ONE: 1, TWO: 2, FOUR: 4}
+        self._race({name: self.rig.workers(self.labels, copies) for name, copies in sizes.items()})
+        self.rig.clear()
+
     def tasks(self) -> None:
         """The second and third task are coarser groupings of the ten topics."""
         texts, (_, topics) = self.texts, np.unique(self.topics, return_inverse=True)
@@ -173,6 +176,7 @@ def run(plan: Plan, report: Report) -> None:
         half = median(races.rates[WORKER]) / 2
         latency = races.latency(worker, half)
         races.kafka_python()
+        races.scale_out()
         races.tasks()
     rates, cpu = races.rates, races.cpu
     for ours, theirs, target in (
@@ -186,8 +190,8 @@ def run(plan: Plan, report: Report) -> None:
     p99 = {name: [tail for _, tail in runs] for name, runs in latency.items()}
     slower = ratios(p99[WORKER], p99[TRANSACTIONAL])
     report.target("p99 latency at half load", TRANSACTIONAL, slower, Target(2, 1.25, at_most=True))
-    dearer = ratios(cpu[FOUR], cpu[WORKER])
-    report.target("CPU a message with 4 workers", "1 worker", dearer, Target(1.15, 1.05, at_most=True))
+    dearer = ratios(cpu[FOUR], cpu[ONE])
+    report.target("CPU a message with 4 workers", ONE, dearer, Target(1.15, 1.05, at_most=True))
     report.table(
         "Worker",
         f"A backlog of up to {len(races.messages):,} keyed thucnews headlines on {PARTITIONS} partitions, "
