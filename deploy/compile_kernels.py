@@ -1,4 +1,4 @@
-"""Fill the kernel cache by putting the bundled headlines through every path that a worker can take."""
+"""Fill the kernel cache by putting the bundled headlines through every path that has a kernel."""
 
 import json
 import logging
@@ -47,6 +47,8 @@ def exercise(settings: Settings) -> None:
     pipeline.score(records([line for line in lines if line["label"] == "财经"] * 30))
     pipeline.refit(force=True)
     pipeline.status()
+    for classifier in pipeline.classifiers.values():
+        classifier.predict(["央行降准"])
 
 
 if __name__ == "__main__":
