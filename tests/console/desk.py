@@ -15,6 +15,8 @@ from streamnb.settings.root import validated
 from tests.support import wait_until
 
 LINES = headlines()
+PATIENCE = 240
+"""Seconds. A console may have kernels to compile when it meets its first message."""
 TASKS = {"topic": {}, "sentiment": {"classes": ["正面", "中性", "负面"]}}
 
 
@@ -82,7 +84,9 @@ class Served:
 
     def __init__(self, process):
         self.process = process
-        self.url = process.wait_for(lambda: re.search(r"console is at (\S+)", process.log()), "it", 300)[1]
+        self.url = process.wait_for(lambda: re.search(r"console is at (\S+)", process.log()), "it", PATIENCE)[
+            1
+        ]
 
     def call(self, path, **body):
         data = json.dumps({"analyst": "amy"} | body).encode() if path.isalpha() and path != "state" else None
@@ -94,7 +98,7 @@ class Served:
             return json.load(error)
 
     def wait_for(self, condition, what):
-        return self.process.wait_for(condition, what)
+        return self.process.wait_for(condition, what, PATIENCE)
 
 
 def deployed(streamnb):

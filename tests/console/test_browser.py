@@ -9,11 +9,22 @@ from playwright.sync_api import expect, sync_playwright
 from werkzeug.serving import make_server
 
 from streamnb.errors import StreamnbError
-from tests.console.desk import LINES, TASKS, Desk, Served, audit, prediction, publish, read, unlabelled
+from tests.console.desk import (
+    LINES,
+    PATIENCE,
+    TASKS,
+    Desk,
+    Served,
+    audit,
+    prediction,
+    publish,
+    read,
+    unlabelled,
+)
 from tests.support import Streamnb
 from tools.programs import require
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=1000 * PATIENCE)
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +47,7 @@ def visit(browser):
     def visit(console, analyst="amy", locale="en-US"):
         url = serve(console) if isinstance(console, Desk) else console.url
         page = stack.enter_context(browser.new_context(locale=locale)).new_page()
+        page.set_default_timeout(1000 * PATIENCE)
         page.on("pageerror", faults.append)
         page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
         page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
