@@ -2,8 +2,8 @@
 
     "streamnb", format (uint32), length of the header (uint32), header (JSON), frames, SHA-256 of all before
 
-Numbers are little-endian. For each task the header lists the size of each array of `contents.ARRAYS`, and an
-array is a run of zstandard frames, each of at most 1 MiB unpacked and with its packed length (uint32) before it.
+Numbers are little-endian. For each task the header lists the size of each array of `contents.ARRAYS`. An
+array is a run of zstandard frames of at most 1 MiB unpacked, each after its packed length (uint32).
 """
 
 import hashlib
@@ -70,7 +70,8 @@ class Header(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def dumps(snapshot: Snapshot) -> bytes:
-    tasks, frames, labels = {}, [], 0
+    frames: list[bytes] = []
+    tasks, labels = {}, 0
     for name, state in snapshot.states.items():
         copy = contents(state)
         arrays = {key: np.asarray(getattr(copy, key), kind).ravel() for key, kind in ARRAYS.items()}

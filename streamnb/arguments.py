@@ -21,7 +21,9 @@ def as_texts(texts: Iterable[str]) -> list[str]:
     return texts if type(texts) is list else _listed(texts, "text")
 
 
-def as_fields(fields: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
+def as_fields(fields: Mapping[str, Iterable[Any]] | None) -> dict[str, list[Any]] | None:
+    if fields is None:
+        return None
     return {name: _listed(values, f"{name} value") for name, values in fields.items()}
 
 

@@ -105,7 +105,7 @@ def test_damage_under_a_true_checksum_is_refused_or_harmless(small):
     assert refused > 450
 
 
-@pytest.mark.parametrize("key", [key for key in ARRAYS])
+@pytest.mark.parametrize("key", ARRAYS)
 def test_no_array_is_trusted(small, key, monkeypatch):
     chance, refused = random.Random(key), 0
     for trial in range(25):

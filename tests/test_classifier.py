@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from streamnb import Classifier, InputError, Settings, SettingsError, SnapshotError, classifier
+from streamnb import Classifier, InputError, Settings, SettingsError, SnapshotError, learner
 from streamnb.sample import headlines
 from streamnb.settings import load_settings
 
@@ -82,7 +82,7 @@ def test_a_class_first_met_after_a_thousand_labels_is_predicted():
 
 @pytest.mark.parametrize("kind", ["multinomial", "complement", "bernoulli"])
 def test_a_label_counts_at_the_very_next_prediction_and_its_retraction_undoes_that(kind, monkeypatch):
-    monkeypatch.setattr(classifier, "_QUIET_SECONDS", 1e9)
+    monkeypatch.setattr(learner, "_QUIET_SECONDS", 1e9)
     model = trained(model={"kind": kind})
     refitted_at, before = model.refitted_at, model.predict(ASKED).probabilities
     model.learn(["魑魅魍魉", ASKED[0]], ["娱乐", "娱乐"])
@@ -96,27 +96,27 @@ def test_a_label_counts_at_the_very_next_prediction_and_its_retraction_undoes_th
 
 
 def test_a_refit_is_due_after_two_percent_or_once_labels_go_quiet(monkeypatch):
-    monkeypatch.setattr(classifier, "_QUIET_SECONDS", 1e9)
+    monkeypatch.setattr(learner, "_QUIET_SECONDS", 1e9)
     model = trained(500)
     model.learn(TEXTS[500:505], LABELS[500:505])
     assert not model.refit_due
     model.learn(TEXTS[505:515], LABELS[505:515])
     assert model.refit_due
     model.refit()
-    monkeypatch.setattr(classifier, "_QUIET_SECONDS", -1)
+    monkeypatch.setattr(learner, "_QUIET_SECONDS", -1)
     assert not model.refit_due
     model.learn(TEXTS[515:516], LABELS[515:516])
     assert model.refit_due
 
 
 def test_a_label_that_arrives_during_a_refit_is_in_the_new_table(monkeypatch):
-    model, real = trained(), classifier.refit
+    model, real = trained(), learner.refit
 
     def interrupted(*arguments):
         model.learn(["魑魅魍魉"], ["娱乐"])
         return real(*arguments)
 
-    monkeypatch.setattr(classifier, "refit", interrupted)
+    monkeypatch.setattr(learner, "refit", interrupted)
     model.refit()
     assert model.classify(model.featurizer.features(["魑魅"])).labels == ["娱乐"]
 
@@ -204,6 +204,15 @@ def test_a_half_life_follows_a_changed_definition_despite_a_wrong_date():
     model = Classifier(Settings(model={"half_life": "30d"}))
     model.learn(TEXTS[:451], labels, times=times)
     assert model.predict(["央行利率股市", "球队联赛夺冠"]).labels == ["体育", "财经"]
+
+
+def test_a_class_that_has_aged_away_and_an_empty_memory_still_give_answers():
+    aged = Classifier(Settings(model={"half_life": "1h"}))
+    aged.learn(TEXTS[:200], ["旧", *LABELS[1:200]], times=[1.6e9] + [1.8e9] * 199)
+    forgetful = Classifier(Settings(limits={"memory_bytes": 1024}))
+    forgetful.learn(["".join(TEXTS[:50]), "".join(TEXTS[50:100])], ["a", "b"])
+    assert forgetful.predict([TEXTS[0], TEXTS[50]]).labels == ["a", "b"]
+    assert accuracy(aged.predict(ASKED).labels, LABELS[-150:]) > 0.6
 
 
 def test_arrays_iterators_and_numbers_serve_as_input():

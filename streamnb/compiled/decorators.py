@@ -53,7 +53,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Storage
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # numba would first import all of its compiler, for half a second. Compiled code needs only the runtime.
+        # numba would first import its whole compiler, for half a second. A kernel needs only the runtime.
         rtsys.initialize(target_context)
         return self._load_overload(sig, target_context)
 

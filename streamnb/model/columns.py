@@ -20,6 +20,8 @@ UNIT = 1 << 16
 ERA = 4
 """Half-lives in an era."""
 
+_FORGOTTEN = 2.0**-50
+
 TOTALS = np.dtype([("labels", "<i8"), ("amount", "<i8")])
 
 
@@ -45,14 +47,14 @@ class Weighing(NamedTuple):
     now: float
 
     def of(self, columns: Sequence[Column | None]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
-        """Each column's class, or -1 if it does not count; and the weight that one unit of its amounts has."""
+        """Each column's class, or -1 if it does not count; and the weight of one unit of its amounts."""
         numbers = {name: number for number, name in enumerate(self.classes)}
         owners, factors = np.full(len(columns), -1, np.int32), np.zeros(len(columns))
         for at, column in enumerate(columns):
             if column and column.name in numbers and (self.settings.self_training or not column.guessed):
                 half_life = self.settings.half_life
                 decay = 2.0 ** min(column.era * ERA - self.now / half_life, 0) if half_life else 1
-                owners[at] = numbers[column.name]
+                owners[at] = numbers[column.name] if decay > _FORGOTTEN else -1
                 factors[at] = decay * self.settings.class_weights.get(column.name, 1) / UNIT
         return owners, factors
 

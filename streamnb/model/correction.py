@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamnb.compiled import inlined, kernel, lanes
+from streamnb.compiled import float32, inlined, int64, kernel, lanes, uint64
 from streamnb.compiled.lanes import LANES, aligned_zeros
 from streamnb.model.examples import Examples
 from streamnb.model.leaving_out import LeftOut
@@ -11,12 +11,12 @@ from streamnb.model.scoring import fetch
 from streamnb.text.features import TALLY_BITS
 
 # Chosen on validation splits of ten corpora; accuracy is flat for a factor of two around each.
-_BASE = np.float32(0.2)
+_BASE = float32(0.2)
 """The weight of naive Bayes under the correction."""
-_MARGIN = np.float32(4)
+_MARGIN = float32(4)
 """How far the right class must lead for an example to count as learned."""
-_STEP, _START = np.float32(1), np.float32(0.05)
-_BIAS_SAY = np.float32(0.3)
+_STEP, _START = float32(1), float32(0.05)
+_BIAS_SAY = float32(0.3)
 _NEGLIGIBLE = 0.005
 
 
@@ -30,8 +30,8 @@ def _score(
         for at in range(start, end):
             if lane == 0:
                 fetch(table, examples.values, at)
-            say = abs(says[np.uint64(at)]) if revisit else max(says[np.uint64(at)], np.float32(0))
-            total += lanes.load(table, (examples.values[np.uint64(at)] >> TALLY_BITS) * width + lane) * say
+            say = abs(says[uint64(at)]) if revisit else max(says[uint64(at)], float32(0))
+            total += lanes.load(table, (examples.values[uint64(at)] >> TALLY_BITS) * width + lane) * say
         lanes.store(target, offset + lane, total)
 
 
@@ -59,14 +59,14 @@ def _to_gradient(scores: Rows, base: Rows, classes: int, examples: Examples, i: 
         error = lanes.load(scores, lane) * (examples.weights[i] * examples.shares[i] / summed)
         lanes.store(scores, lane, error)
         squares += error * error
-    return lanes.total(squares) / np.float32(2)  # type: ignore[no-any-return]
+    return lanes.total(squares) / float32(2)  # type: ignore[no-any-return]
 
 
 @inlined
 def _step(table: Rows, row: int, say: float, gradient: Rows, squared: float) -> None:
     """A row has one sum of squared gradients for all classes, in its last lane."""
     width = table.shape[1]
-    summed = table[np.uint64(row), np.uint64(width - 1)] + say * say * squared
+    summed = table[uint64(row), uint64(width - 1)] + say * say * squared
     rate = _STEP * say / np.sqrt(summed + _START)
     for lane in range(0, width, LANES):
         stepped = lanes.load(table, row * width + lane) - lanes.load(gradient, lane) * rate
@@ -95,10 +95,10 @@ def _walk(table: Rows, classes: int, examples: Examples, left: LeftOut, held: Ro
                     lanes.store(gradient, lane, lanes.load(held, i * width + lane))
             squared = _to_gradient(gradient, left.scores, classes, examples, i)
             if squared > _NEGLIGIBLE * (examples.weights[i] * examples.shares[i]) ** 2:
-                _step(table, np.int64(0), _BIAS_SAY, gradient, squared)
+                _step(table, int64(0), _BIAS_SAY, gradient, squared)
                 for at in range(examples.bounds[i], examples.bounds[i + 1]):
-                    row = np.int64(examples.values[np.uint64(at)] >> TALLY_BITS)
-                    _step(table, row, abs(left.says[np.uint64(at)]), gradient, squared)
+                    row = int64(examples.values[uint64(at)] >> TALLY_BITS)
+                    _step(table, row, abs(left.says[uint64(at)]), gradient, squared)
 
 
 def correct(table: Rows, classes: int, examples: Examples, left: LeftOut) -> Rows:
@@ -113,6 +113,6 @@ def correct(table: Rows, classes: int, examples: Examples, left: LeftOut) -> Row
 
 
 def take_bias(table: Rows) -> Rows:
-    bias = table[0] * _BIAS_SAY
+    bias: Rows = table[0] * _BIAS_SAY
     table[0] = 0
     return bias

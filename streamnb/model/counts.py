@@ -7,7 +7,7 @@ it has seen.
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled import inlined, kernel
+from streamnb.compiled import inlined, int64, kernel, uint64
 from streamnb.compiled.lanes import prefetch
 from streamnb.text.features import ONCE, TALLY, TALLY_BITS
 
@@ -31,14 +31,14 @@ def _home(cells: Cells, key: int) -> int:
 def _slot(cells: Cells, key: int) -> int:
     """The slot that holds `key`, or the free one where it belongs."""
     slot = _home(cells, key)
-    while cells[np.uint64(slot), _KEY] != key and cells[np.uint64(slot), _KEY] != 0:
+    while cells[uint64(slot), _KEY] != key and cells[uint64(slot), _KEY] != 0:
         slot = slot + 1 if slot + 1 < len(cells) else 0
     return slot
 
 
 @inlined
 def _key(bucket: int, column: int) -> int:
-    return (np.int64(bucket) << COLUMN_BITS) + column + 1
+    return (int64(bucket) << COLUMN_BITS) + column + 1
 
 
 @inlined
@@ -53,13 +53,13 @@ def add(
     for at in range(start, end):
         if at + _AHEAD < end:
             prefetch(cells, 2 * _home(cells, _key(values[at + _AHEAD] >> TALLY_BITS, column)))
-        value = values[np.uint64(at)]
+        value = values[uint64(at)]
         key = _key(value >> TALLY_BITS, column)
-        slot = np.uint64(_slot(cells, key))
+        slot = uint64(_slot(cells, key))
         before = cells[slot, _AMOUNT]
-        after = before + amount * min(np.int64(value & TALLY), most)
+        after = before + amount * min(int64(value & TALLY), most)
         taken += cells[slot, _KEY] == 0
-        filled += np.int64(after != 0) - np.int64(before != 0)
+        filled += int64(after != 0) - int64(before != 0)
         cells[slot, _KEY], cells[slot, _AMOUNT] = key, after
     return taken, filled
 
@@ -103,7 +103,7 @@ def _filled(cells: Cells, first: int, bounds: NDArray[np.int32], slots: NDArray[
     count = 0
     for at in range(first, min(first + _BLOCK, len(cells))):
         prefetch(bounds, cells[at, _KEY] >> COLUMN_BITS)
-        slots[np.uint64(count)] = at
+        slots[uint64(count)] = at
         count += cells[at, _AMOUNT] > 0
     return count
 

@@ -87,8 +87,11 @@ class Evidence:
         self.cells = Cells(bounds, cell_classes, counts, np.append(0.0, copy.frequencies[self.index > 0]))
         self.classes, self.width = classes, width_for(classes)
         counted = owners >= 0
-        self.documents = np.bincount(owners[counted], (copy.totals["amount"] * factors)[counted], self.width)
+        self.documents = self._by_class(owners[counted], (copy.totals["amount"] * factors)[counted])
         self.labels = float(copy.totals["labels"][[not column.guessed for column in copy.columns]].sum())
+
+    def _by_class(self, classes: NDArray[np.int32], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.bincount(classes, weights, self.width).astype(np.float64)
 
     @property
     def rows(self) -> int:
@@ -108,11 +111,11 @@ class Evidence:
         """Let each example, whose features name rows, count only for its share."""
         _discount(self.cells, examples)
         excess = 1 - examples.shares
-        self.documents = self.documents - np.bincount(examples.classes, excess * examples.weights, self.width)
+        self.documents -= self._by_class(examples.classes, excess * examples.weights)
         self.labels -= excess[~examples.guessed].sum()
 
     def sizes(self, alpha: float) -> Sizes:
-        occurrences = np.bincount(self.cells.classes, self.cells.counts, self.width).astype(np.float32)
+        occurrences = self._by_class(self.cells.classes, self.cells.counts).astype(np.float32)
         return Sizes(
             self.classes, alpha, max(self.rows - 1, 1), occurrences, self.documents.astype(np.float32)
         )

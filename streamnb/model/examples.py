@@ -25,7 +25,7 @@ class Examples(NamedTuple):
 
 
 def arrange(copy: Contents, owners: NDArray[np.int32], factors: NDArray[np.float64]) -> Examples:
-    """`owners` and `factors` say how the columns count. The examples must be in the order of their identities."""
+    """`owners` and `factors` say how the columns count. The examples come in their identities' order."""
     columns, features = copy.examples["column"], copy.features
     places = np.flatnonzero(owners[columns] >= 0)
     if len(places) < len(features):

@@ -36,7 +36,7 @@ class Gaussians:
         return self._relative(densities)
 
     def _densities(self, numbers: Floats, sums: Floats) -> Floats:
-        """A class that has never had a field takes the Gaussian of all classes. A constant field says nothing."""
+        """A class that lacks a field takes the Gaussian of all classes. A constant field says nothing."""
         overall_mean, overall = _mean_and_variance(self.sums.sum(axis=0)[:, None])
         mean, variance = _mean_and_variance(sums * (sums[..., :1] > 1e-9))
         mean = np.where(sums[..., 0] > 1e-9, mean, overall_mean)
@@ -48,4 +48,5 @@ class Gaussians:
     @staticmethod
     def _relative(densities: Floats) -> Floats:
         # Real counts have far longer tails than a Gaussian, so one wild number must not outvote any text.
-        return np.nan_to_num(np.maximum(densities - densities.max(axis=-1, keepdims=True), -_WIDEST_GAP))
+        gaps: Floats = np.maximum(densities - densities.max(axis=-1, keepdims=True), -_WIDEST_GAP)
+        return np.nan_to_num(gaps)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.compiled import inlined, kernel, lanes
+from streamnb.compiled import float32, inlined, kernel, lanes, uint64
 from streamnb.compiled.lanes import LANES
 from streamnb.model.examples import Examples
 from streamnb.model.likelihoods import (
@@ -21,7 +21,7 @@ from streamnb.model.likelihoods import (
 from streamnb.model.scoring import fetch, text_end
 from streamnb.text.features import ONCE, TALLY, TALLY_BITS
 
-_KNOWN = np.float32(np.log(0.51))
+_KNOWN = float32(np.log(0.51))
 _RUN = 64
 
 
@@ -36,15 +36,15 @@ class LeftOut(NamedTuple):
 def _shift(counts: Rows, sizes: Sizes, examples: Examples, story: int, sign: int) -> None:
     """Take a story out of the counts, or put it back."""
     for i in range(examples.stories[story], examples.stories[story + 1]):
-        owner, weight = np.uint64(examples.classes[i]), sign * examples.shares[i] * examples.weights[i]
-        frequency, tallies = np.float32(sign * examples.shares[i] * (not examples.guessed[i])), 0
+        owner, weight = uint64(examples.classes[i]), sign * examples.shares[i] * examples.weights[i]
+        frequency, tallies = float32(sign * examples.shares[i] * (not examples.guessed[i])), 0
         for at in range(examples.bounds[i], examples.bounds[i + 1]):
             if sign < 0:
                 fetch(counts, examples.values, at)
-            value = examples.values[np.uint64(at)]
-            row = value >> np.uint64(TALLY_BITS)
-            counts[row, owner] += np.float32(weight / ONCE) * np.float32(value & TALLY)
-            counts[row, np.uint64(counts.shape[1] - 1)] += frequency
+            value = examples.values[uint64(at)]
+            row = value >> uint64(TALLY_BITS)
+            counts[row, owner] += float32(weight / ONCE) * float32(value & TALLY)
+            counts[row, uint64(counts.shape[1] - 1)] += frequency
             tallies += value & TALLY
         sizes.occurrences[owner] += weight / ONCE * tallies
         sizes.documents[owner] += weight
@@ -60,18 +60,18 @@ def _weigh(counts: Rows, examples: Examples, i: int, say: Say, logs: Rows, resul
         text_end(examples.values, start, end) - start,
     )
     for k in range(len(rows)):
-        logs[k] = counts[rows[k] >> np.uint64(TALLY_BITS), np.uint64(counts.shape[1] - 1)]
+        logs[k] = counts[rows[k] >> uint64(TALLY_BITS), uint64(counts.shape[1] - 1)]
     for k in range(0, len(rows), LANES):
         lanes.store(logs, k, lanes.log(lanes.maximum(lanes.load(logs, k), 0) + 0.5))
-    squares = all_squares = familiarity = rarities = np.float32(0)
+    squares = all_squares = familiarity = rarities = float32(0)
     for k in range(text):
         weight, rarity = weigh(say, rows[k], logs[k])
-        known = np.float32(logs[k] > _KNOWN)
-        says[k] = weight * (known + known - np.float32(1))
+        known = float32(logs[k] > _KNOWN)
+        says[k] = weight * (known + known - float32(1))
         squares, all_squares = squares + weight * weight * known, all_squares + weight * weight
         familiarity, rarities = familiarity + rarity * logs[k], rarities + rarity
     result.familiarity[i] = familiarity / rarities if squares else -np.inf if text else np.nan
-    length = np.sqrt(squares or all_squares) if say.normalised and all_squares else np.float32(1)
+    length = np.sqrt(squares or all_squares) if say.normalised and all_squares else float32(1)
     for k in range(text):
         says[k] /= length
     for k in range(text, len(rows)):
@@ -89,11 +89,11 @@ def _score(
         for k in range(len(rows) if kind == COMPLEMENT else 0):
             totals[k] = class_total(counts, (rows[k] >> TALLY_BITS) * width, sizes.classes)
         for lane in range(0, sizes.classes, LANES):
-            total, weights = lanes.load(result.scores, i * width + lane), np.float32(0)
+            total, weights = lanes.load(result.scores, i * width + lane), float32(0)
             for k in range(len(rows)):
                 count, weight = (
                     lanes.load(counts, (rows[k] >> TALLY_BITS) * width + lane),
-                    max(says[k], np.float32(0)),
+                    max(says[k], float32(0)),
                 )
                 total += lanes.rough_log(odds(kind, count, totals[k], sizes, lane)) * weight
                 weights += weight

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled import inlined, kernel
+from streamnb.compiled import inlined, int64, kernel, uint64
 from streamnb.compiled.lanes import prefetch
 
 ENTRY = np.dtype([("identity", "<u8"), ("amount", "<i8"), ("column", "<i4"), ("example", "<i4")])
@@ -22,7 +22,7 @@ Index = NDArray[np.int32]
 
 @inlined
 def home(index: Index, identity: np.uint64) -> int:
-    return np.int64(identity >> np.uint64(32)) * len(index) >> 32
+    return int64(identity >> uint64(32)) * len(index) >> 32
 
 
 @inlined

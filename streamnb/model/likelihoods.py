@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled import inlined, kernel, lanes
+from streamnb.compiled import float32, inlined, kernel, lanes
 from streamnb.compiled.lanes import LANES, Lanes
 from streamnb.text.features import ONCE, TALLY
 
@@ -116,8 +116,8 @@ class Say(NamedTuple):
 @inlined
 def weigh(say: Say, value: int, own: float) -> tuple[float, float]:
     """The say and the rarity of a feature whose familiarity is `own`."""
-    rarity = np.float32(say.ceiling) - own
-    return np.float32(value & TALLY) * (np.float32(1 / ONCE) + np.float32(say.idf / ONCE) * rarity), rarity
+    rarity = float32(say.ceiling) - own
+    return float32(value & TALLY) * (float32(1 / ONCE) + float32(say.idf / ONCE) * rarity), rarity
 
 
 def highest_tally(kind: str) -> int:

@@ -21,7 +21,7 @@ def empty(columns: int, fields: int) -> Moments:
 def add(
     moments: Moments, columns: NDArray[np.int32], amounts: NDArray[np.int64], numbers: NDArray[np.float64]
 ) -> None:
-    """Add the labels' terms to their columns. A negative amount subtracts, and a missing number adds nothing."""
+    """Add labels' terms to their columns. A negative amount subtracts; a missing number adds nothing."""
     weights, x = amounts[:, None] * ~np.isnan(numbers), np.nan_to_num(numbers)
     terms = np.stack([weights, weights * x, weights * x * x], axis=-1)[..., None]
     np.add.at(moments, columns, np.fmod(np.trunc(terms / _PLACES), 2.0**32).astype(np.int64))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled import inlined, kernel
+from streamnb.compiled import inlined, int64, kernel, uint64
 from streamnb.compiled.lanes import prefetch
 from streamnb.model import counts, ledger
 from streamnb.model.ledger import OLDEST, SIZE, STANDING
@@ -30,7 +30,7 @@ class Books(NamedTuple):
     cell_usage: NDArray[np.int64]
     frequencies: NDArray[np.int32]
     entries: ledger.Entries
-    index: ledger.Index
+    slots: ledger.Index
     ledger_usage: NDArray[np.int64]
     examples: NDArray[Any]
     memory_usage: NDArray[np.int64]
@@ -59,7 +59,7 @@ def _count(
     books.cell_usage[1] += filled
     if not books.guessed[column]:
         for at in range(start, end):
-            books.frequencies[values[np.uint64(at)] >> np.uint64(TALLY_BITS)] += step
+            books.frequencies[values[uint64(at)] >> uint64(TALLY_BITS)] += step
     books.totals[column]["labels"] += step
     books.totals[column]["amount"] += amount
     owner = books.classes[column]
@@ -88,7 +88,7 @@ def _enter(books: Books, slot: int, place: int, column: int, amount: int, limit:
     example["column"], example["amount"] = column, amount
     books.memory_usage[0] += 1
     books.memory_usage[1] += 4 * example["length"] + OVERHEAD
-    entry, books.index[slot] = books.entries[usage[SIZE]], usage[SIZE]
+    entry, books.slots[slot] = books.entries[usage[SIZE]], usage[SIZE]
     entry["identity"], entry["amount"] = example["identity"], amount
     entry["column"], entry["example"] = column, place
     usage[SIZE] += 1
@@ -131,11 +131,11 @@ def post(
         if i + 1 < len(postings):
             counts.announce(books.cells, values, bounds[i + 1], bounds[i + 2], postings[i + 1]["column"])
             for at in range(bounds[i + 1], min(bounds[i + 2], bounds[i + 1] + 64)):
-                prefetch(books.frequencies, values[np.uint64(at)] >> TALLY_BITS)
-            prefetch(books.index, ledger.home(books.index, books.examples[first_example + i + 1]["identity"]))
+                prefetch(books.frequencies, values[uint64(at)] >> TALLY_BITS)
+            prefetch(books.slots, ledger.home(books.slots, books.examples[first_example + i + 1]["identity"]))
         posting = postings[i]
-        slot = ledger.slot_of(books.entries, books.index, books.examples[first_example + i]["identity"])
-        old = books.index[slot]
+        slot = ledger.slot_of(books.entries, books.slots, books.examples[first_example + i]["identity"])
+        old = books.slots[slot]
         column, old_column = posting["column"], books.entries[old]["column"] if old >= 0 else -1
         posting["outcome"] = _outcome(books, rules, column, old_column, classes)
         if posting["outcome"] != POSTED:
@@ -147,8 +147,8 @@ def post(
         if column >= 0:
             _enter(books, slot, first_example + i, column, posting["amount"], rules.ledger)
         for changed, amount in (
-            (np.int64(old_column), -posting["old_amount"]),
-            (np.int64(column), posting["amount"]),
+            (int64(old_column), -posting["old_amount"]),
+            (int64(column), posting["amount"]),
         ):
             if changed >= 0:
                 classes += _count(

@@ -78,7 +78,7 @@ def refit(copy: Contents, settings: ModelSettings) -> Fit:
 
 
 def _now(copy: Contents, half_life: float | None) -> float:
-    """The moment that ages count from. It is a high quantile, so that a few wrong dates cannot age all the rest."""
+    """The moment that ages count from: a high quantile, so that a few wrong dates cannot age the rest."""
     if not half_life or not copy.columns:
         return 0.0
     people = ~np.array([column.guessed for column in copy.columns])[copy.examples["column"]]

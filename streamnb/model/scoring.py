@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled import inlined, kernel, lanes
+from streamnb.compiled import float32, inlined, int64, kernel, lanes, uint64
 from streamnb.compiled.lanes import LANES
 from streamnb.model.likelihoods import Rows, Say, weigh
 from streamnb.text.features import CATEGORY, TALLY, TALLY_BITS
@@ -23,8 +23,8 @@ def to_rows(values: Values, index: Index, most: int) -> Values:
     """
     rows = np.empty(len(values) + _AHEAD, np.uint32)
     for at in range(len(values)):
-        value = np.int64(values[at])
-        row = np.int64(index[np.uint64(value >> TALLY_BITS)])
+        value = int64(values[at])
+        row = int64(index[uint64(value >> TALLY_BITS)])
         rows[at] = row << TALLY_BITS | value & CATEGORY | min(value & TALLY, most) * (row > 0)
     rows[len(values) :] = 0
     return rows
@@ -33,7 +33,7 @@ def to_rows(values: Values, index: Index, most: int) -> Values:
 @inlined
 def fetch(table: Rows, rows: Values, at: int) -> None:
     """Scoring waits on memory, so ask for the row of a feature well after `at`."""
-    start = (rows[np.uint64(at + _AHEAD)] >> TALLY_BITS) * table.shape[1]
+    start = (rows[uint64(at + _AHEAD)] >> TALLY_BITS) * table.shape[1]
     lanes.prefetch(table, start)
     for lane in range(LANES, table.shape[1], LANES):
         lanes.prefetch(table, start + lane)
@@ -68,19 +68,19 @@ def score(
     familiarity (NaN with no features, -inf with no known one) and its share of unseen features.
     Returns the last message's length.
     """
-    rows, width, length = to_rows(values, index, most), table.shape[1], np.float32(1)
+    rows, width, length = to_rows(values, index, most), table.shape[1], float32(1)
     says, rule = np.empty(_RUN, np.float32), Say(ceiling, idf, normalised)
     for i in range(len(scores)):
         start, end = bounds[i], text_end(rows, bounds[i], bounds[i + 1])
         for lane in range(0, width, LANES):
             lanes.store(scores, i * width + lane, lanes.load(constants, lane))
-        squares, summed, rarities, known = np.float32(0), np.float32(0), np.float32(0), 0
+        squares, summed, rarities, known = float32(0), float32(0), float32(0), 0
         for first in range(start, end, _RUN):
             run, total = min(_RUN, end - first), lanes.splat(0)
             for k in range(run):
                 fetch(table, rows, first + k)
-                row = rows[np.uint64(first + k)]
-                own = table[row >> np.uint64(TALLY_BITS), np.uint64(width - 1)]
+                row = rows[uint64(first + k)]
+                own = table[row >> uint64(TALLY_BITS), uint64(width - 1)]
                 say, rarity = weigh(rule, row, own)
                 says[k], squares, known = say, squares + say * say, known + (row > 0)
                 summed, rarities = summed + rarity * own, rarities + rarity
@@ -90,10 +90,10 @@ def score(
                 total = lanes.splat(0)
                 for k in range(run):
                     total += (
-                        lanes.load(table, (rows[np.uint64(first + k)] >> TALLY_BITS) * width + lane) * says[k]
+                        lanes.load(table, (rows[uint64(first + k)] >> TALLY_BITS) * width + lane) * says[k]
                     )
                 lanes.store(scores, i * width + lane, lanes.load(scores, i * width + lane) + total)
-        length = np.sqrt(squares) if normalised and squares else np.float32(1)
+        length = np.sqrt(squares) if normalised and squares else float32(1)
         for lane in range(0, width, LANES):
             total = lanes.load(scores, i * width + lane) / length + lanes.load(constants, width + lane)
             for at in range(end, bounds[i + 1]):

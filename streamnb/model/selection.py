@@ -14,7 +14,7 @@ def selective(settings: ModelSettings) -> bool:
 
 
 def chi2(counts: Floats, documents: Floats) -> Floats:
-    """Features × classes, and the classes' sizes: how far each feature is from being spread like the labels."""
+    """How far each row of counts is from being spread over the classes as the documents are."""
     expected = counts.sum(axis=1, keepdims=True) * documents / documents.sum()
     statistic: Floats = ((counts - expected) ** 2 / np.maximum(expected, 1e-300)).sum(axis=1)
     return statistic

@@ -44,7 +44,7 @@ class State:
         self.lock = threading.RLock()
 
     def apply(self, features: Features, labels: Labels) -> tuple[list[Change], list[tuple[int, str]]]:
-        """Learn labels, in order. Returns what changed, and the index and cause of each that a limit refused."""
+        """Learn labels, in order. Returns what changed, and the index and cause of each refusal."""
         if len(features.identities) != len(features):
             raise ValueError("learning needs features that were made with identify=True")
         checked = check(labels, len(features), self.task, self.limits)
@@ -81,15 +81,18 @@ class State:
         first, classes = memory.size, self.columns.classes()
         memory.append(features, notes)
         books = Books(
-            *(counts.cells, counts.usage, counts.frequencies),
-            *(ledger.entries, ledger.index, ledger.usage),
-            *(memory.examples, memory.usage),
-            *(
-                totals,
-                self.columns.guessed(),
-                classes,
-                np.bincount(classes, totals["labels"]).astype(np.int64),
-            ),
+            cells=counts.cells,
+            cell_usage=counts.usage,
+            frequencies=counts.frequencies,
+            entries=ledger.entries,
+            slots=ledger.index,
+            ledger_usage=ledger.usage,
+            examples=memory.examples,
+            memory_usage=memory.usage,
+            totals=totals,
+            guessed=self.columns.guessed(),
+            classes=classes,
+            class_labels=np.bincount(classes, totals["labels"]).astype(np.int64),
         )
         limits = self.limits
         rules = Rules(

@@ -7,7 +7,7 @@ joined when enough of the 64 agree.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from streamnb.compiled import inlined, kernel
+from streamnb.compiled import inlined, int64, kernel, uint64
 from streamnb.compiled.lanes import prefetch
 from streamnb.text.features import TALLY_BITS, Features
 
@@ -44,7 +44,7 @@ def _commonness(
             for line in range(3):
                 prefetch(values, upcoming + 16 * line)
             for at in range(bounds[order[k]], bounds[order[k] + 1]):
-                bucket = values[np.uint64(at)] >> np.uint64(TALLY_BITS)
+                bucket = values[uint64(at)] >> uint64(TALLY_BITS)
                 seen[bucket] = count = max(seen[bucket], start) + 1
                 if (count == common) | (count == boilerplate):
                     level = int(count == boilerplate)
@@ -60,10 +60,10 @@ def _collect(values: Values, commonness: NDArray[np.uint8], highest: int, found:
     """Write a hash of each feature up to a commonness. Returns how many, and a hash of all the features."""
     count = whole = 0
     for value in values:
-        spread = ((np.int64(value) >> TALLY_BITS) + 1) * 0x2545F4914F6CDD1D
+        spread = ((int64(value) >> TALLY_BITS) + 1) * 0x2545F4914F6CDD1D
         spread ^= spread >> 29
-        found[np.uint64(count)] = spread >> 8
-        count += commonness[value >> np.uint64(TALLY_BITS)] <= highest
+        found[uint64(count)] = spread >> 8
+        count += commonness[value >> uint64(TALLY_BITS)] <= highest
         whole += spread
     return count, whole >> 8
 
@@ -76,9 +76,9 @@ def _sketch(
     least, telling = np.empty(_HASHES, np.uint32), np.empty(longest + 1, np.uint32)
     for i in range(len(sketches)):
         own = values[bounds[i] : bounds[i + 1]]
-        count, whole = _collect(own, commonness, np.int64(0), telling)
+        count, whole = _collect(own, commonness, int64(0), telling)
         if count < _AMPLE:
-            count, _ = _collect(own, commonness, np.int64(1), telling)
+            count, _ = _collect(own, commonness, int64(1), telling)
         if count < _FEWEST:
             # Too little to judge likeness by: only a message with the very same features will match.
             count, telling[0] = 1, whole
@@ -101,7 +101,7 @@ def _root(parents: NDArray[np.int32], i: int) -> int:
 
 @inlined
 def _slot(key: int, bits: int) -> int:
-    return np.uint64(key * 0x5851F42D4C957F2D) >> np.uint64(64 - bits)
+    return uint64(key * 0x5851F42D4C957F2D) >> uint64(64 - bits)
 
 
 @kernel
@@ -115,8 +115,8 @@ def _join(sketches: NDArray[np.uint16], bands: Values) -> NDArray[np.int32]:
     for band in bands:
         slots[:], found = -1, 0
         for i in range(count):
-            key = np.int64(band[i])
-            prefetch(slots, _slot(np.int64(band[min(i + 16, count - 1)]), bits))
+            key = int64(band[i])
+            prefetch(slots, _slot(int64(band[min(i + 16, count - 1)]), bits))
             earlier, slots[_slot(key, bits)] = slots[_slot(key, bits)], key << 31 | i
             if earlier >> 31 == key:
                 pairs[found, 0], pairs[found, 1] = i, earlier & 0x7FFFFFFF

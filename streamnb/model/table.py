@@ -1,7 +1,6 @@
 """The fused table that a refit makes: every part of the model, in one row a feature."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +33,7 @@ class Table:
     gaussians: Gaussians | None = None
     gaussian_weight: float = 1.0
 
-    arguments: tuple[Any, ...] = field(init=False)
+    arguments: tuple[NDArray[np.int32], Rows, Rows, float, float, bool, int] = field(init=False)
     """What `scoring.score` takes after the features."""
 
     def __post_init__(self) -> None:
@@ -75,7 +74,7 @@ class Table:
         return added
 
     def _occurrences(self, values: NDArray[np.uint32]) -> NDArray[np.float64]:
-        return np.minimum(values & TALLY, highest_tally(self.weighing.settings.kind)) / ONCE
+        return (values & TALLY).clip(max=highest_tally(self.weighing.settings.kind)).astype(np.float64) / ONCE
 
     def rewrite(self, state: State, changes: list[Change]) -> None:
         """Bring the likelihoods in the rows of some labels up to the counts. Hold the state's lock.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled import inlined, kernel
+from streamnb.compiled import inlined, int64, kernel, uint64
 from streamnb.text.characters import CODE, INVISIBLE, MARKUP, SPACE, TABLE_SIZE, folding_table
 from streamnb.text.markup import Codes, markup_names, next_piece
 from streamnb.text.packing import Lookup, Packed, pack
@@ -23,14 +23,14 @@ def _fold_characters(
     """Append `codes[start:end]`, folded, to `folded[:size]`. Returns the new size and the kinds met."""
     previous, kinds = SPACE, 0
     for at in range(start, end):
-        code = np.int64(codes[np.uint64(at)])
+        code = int64(codes[uint64(at)])
         if code < TABLE_SIZE:
-            code = np.int64(table[np.uint64(code)])
+            code = int64(table[uint64(code)])
         elif code >= _FIRST_INVISIBLE_PLANE:
             continue
         if code <= SPACE and (code == INVISIBLE or previous == SPACE):
             continue
-        folded[np.uint64(size)] = previous = code
+        folded[uint64(size)] = previous = code
         kinds |= code
         if len(origins):
             origins[size] = at
@@ -43,7 +43,7 @@ def _replace_markup(folded: Codes, start: int, end: int, table: Codes, names: Lo
     """Rewrite `folded[start:end]` in place, and return its new end."""
     at, size, previous, closable = start, start, SPACE, True
     while at < end:
-        after, code = at + 1, np.int64(folded[at])
+        after, code = at + 1, int64(folded[at])
         if code & CODE < 128:
             after, code, closable = next_piece(folded, at, end, previous, table, names, closable)
         if code != INVISIBLE and (code != SPACE or previous != SPACE):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled import inlined, kernel
+from streamnb.compiled import inlined, int64, kernel, uint64
 from streamnb.settings.text import TextSettings
 from streamnb.text.characters import CODE, LETTER, PAUSE, SPACE
 from streamnb.text.features import CATEGORY, ONCE, TALLY, TALLY_BITS
@@ -49,10 +49,10 @@ def _split(codes: Codes, marks: Marks, start: int, end: int, stream: int, placed
     count = previous = state = 0
     first = start
     for at in range(start, end):
-        code = np.int64(codes[np.uint64(at)])
-        joins = marks[np.uint64(at)] & START == 0 if stream == _WORDS else code & previous & LETTER != 0
+        code = int64(codes[uint64(at)])
+        joins = marks[uint64(at)] & START == 0 if stream == _WORDS else code & previous & LETTER != 0
         state = (state if joins else stream + 1) * _WITHIN_UNIT + (code & CODE)
-        unit, previous = np.uint64(count - joins), code
+        unit, previous = uint64(count - joins), code
         units.hashes[unit] = state
         if placed:
             units.starts[unit] = first = first if joins else at
@@ -92,7 +92,7 @@ def _apply_parts(codes: Codes, marks: Marks, stream: int, contrast: int, units: 
 
 @inlined
 def _feature(gram: int, bits: int, weight: int) -> int:
-    return np.uint64(gram) >> np.uint64(64 - bits) << np.uint64(TALLY_BITS) | np.uint64(weight)
+    return uint64(gram) >> uint64(64 - bits) << uint64(TALLY_BITS) | uint64(weight)
 
 
 @inlined
@@ -109,15 +109,15 @@ def _extend(grams: Numbers, units: _Units, n: int, count: int, bits: int, found:
 def _tally(found: Codes, repeats: int, slots: Codes, taken: Codes, distinct: int) -> int:
     """Add features up in the hash table `slots`, listing each slot in `taken` when it is first used."""
     for k in range(len(found)):
-        feature = np.int64(found[k])
+        feature = int64(found[k])
         slot = feature >> TALLY_BITS & len(slots) - 1
-        held = np.int64(slots[np.uint64(slot)])
+        held = int64(slots[uint64(slot)])
         while min(held, (held ^ feature) >> TALLY_BITS):
             slot = slot + 1 & len(slots) - 1
-            held = np.int64(slots[np.uint64(slot)])
+            held = int64(slots[uint64(slot)])
         tally = min((held & TALLY) + (feature & TALLY), TALLY)
-        slots[np.uint64(slot)] = max(held, feature) if repeats == _PRESENCE else feature & ~TALLY | tally
-        taken[np.uint64(distinct)] = slot
+        slots[uint64(slot)] = max(held, feature) if repeats == _PRESENCE else feature & ~TALLY | tally
+        taken[uint64(distinct)] = slot
         distinct += held == 0
     return distinct
 
@@ -127,7 +127,7 @@ def _drain(slots: Codes, taken: Codes, repeats: int, values: Codes) -> None:
     tallies = _TALLIES[repeats]
     for k in range(len(taken)):
         held = slots[taken[k]]
-        values[k], slots[taken[k]] = held & ~TALLY | tallies[held & np.uint64(TALLY)], 0
+        values[k], slots[taken[k]] = held & ~TALLY | tallies[held & uint64(TALLY)], 0
 
 
 @inlined

@@ -10,7 +10,7 @@ import string
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled import inlined
+from streamnb.compiled import inlined, int64
 from streamnb.text.characters import CODE, INVISIBLE, SPACE, TABLE_SIZE
 from streamnb.text.packing import Lookup, find, lookup, pack
 
@@ -24,8 +24,8 @@ _INLINE, _BLOCK, _HIDDEN = 1, 2, 3
 _INLINE_TAGS = "a abbr b big cite code del em font i ins mark s small span strike strong sub sup u wbr"
 _BLOCK_TAGS = (
     "article aside audio blockquote body br button caption center col dd div dl dt embed figcaption figure "
-    "footer form h1 h2 h3 h4 h5 h6 head header hr html iframe img input label li link main meta nav object ol "
-    "p path pre section source svg table tbody td tfoot th thead title tr ul video"
+    "footer form h1 h2 h3 h4 h5 h6 head header hr html iframe img input label li link main meta nav object "
+    "ol p path pre section source svg table tbody td tfoot th thead title tr ul video"
 )
 _LONGEST_NAME = 40
 
@@ -202,4 +202,4 @@ def next_piece(
             after, replacement = _address_end(codes, at, end), ADDRESS
     if after > at:
         return after, replacement, closable
-    return at + 1, np.int64(codes[at]), closable
+    return at + 1, int64(codes[at]), closable

@@ -38,7 +38,7 @@ def pack(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     return codes, bounds
 
 
-def decode(codes: NDArray[np.uint32]) -> str:
+def decode(codes: NDArray[np.integer]) -> str:
     return str(codes.astype("<u4", copy=False).data, "utf-32-le")
 
 
@@ -74,7 +74,7 @@ def hashes(codes: NDArray[np.uint32], bounds: NDArray[np.int64]) -> NDArray[np.i
 
 
 Lookup = NDArray[np.int64]
-"""A dictionary from short texts to positive numbers that a kernel can read: rows of (hash, number), sorted."""
+"""A dictionary from short texts to positive numbers, for kernels: sorted rows of (hash, number)."""
 
 
 def lookup(entries: dict[str, int]) -> Lookup:

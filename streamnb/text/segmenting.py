@@ -31,7 +31,7 @@ def _segmenter() -> Callable[[str], Iterable[str]]:
         return python_jieba()
     import rjieba
 
-    return rjieba.Jieba().cut  # type: ignore[no-any-return]
+    return rjieba.Jieba().cut
 
 
 def unit_starts(folded: Packed) -> NDArray[np.bool_]:

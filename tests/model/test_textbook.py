@@ -48,8 +48,8 @@ def test_counts_and_log_likelihoods_are_those_of_multinomial_nb(sample, term_fre
     oracle = MultinomialNB(alpha=0.2).fit(matrix(model, texts, buckets), labels)
     table, classes = model.table, len(model.classes)
     counts = model.state.counts.read(buckets, *table.weighing.of(model.state.columns.all), classes)
-    assert (counts.T == oracle.feature_count_).all()
-    assert table.rows[table.index[buckets], :classes].T == pytest.approx(oracle.feature_log_prob_, abs=1e-5)
+    assert (oracle.feature_count_ == counts.T).all()
+    assert pytest.approx(oracle.feature_log_prob_, abs=1e-5) == table.rows[table.index[buckets], :classes].T
     assert scores(model, asked) == pytest.approx(
         oracle.predict_joint_log_proba(matrix(model, asked)), rel=1e-5
     )
