@@ -58,6 +58,11 @@ class Contents:
             self.values, bounds_of(self.examples["length"]), self.numbers, self.examples["identity"]
         )
 
+    def drop_features(self) -> None:
+        """Free the largest arrays, once they have been read."""
+        for key in ("row_lengths", "cell_columns", "cell_amounts", "frequencies", "values"):
+            setattr(self, key, np.zeros(0, ARRAYS[key]))
+
 
 def bounds_of(lengths: NDArray[Any]) -> NDArray[np.int64]:
     bounds = np.zeros(len(lengths) + 1, np.int64)

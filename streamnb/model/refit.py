@@ -41,7 +41,7 @@ class Fit:
 
 
 def refit(copy: Contents, settings: ModelSettings) -> Fit:
-    """`copy` comes from `contents(state, for_refit=True)`. The result depends on nothing else."""
+    """The result depends on nothing else. `copy`, from `contents(state, for_refit=True)`, is used up."""
     names = tuple(sorted({column.name for column in copy.columns if not column.guessed}))
     weighing = Weighing(names, settings, _now(copy, settings.half_life))
     if len(names) < 2:
@@ -51,10 +51,11 @@ def refit(copy: Contents, settings: ModelSettings) -> Fit:
         )
 
     owners, factors = weighing.of(copy.columns)
+    examples = arrange(copy, owners, factors)
     evidence = Evidence(copy, owners, factors, len(names))
+    copy.drop_features()
     if selective(settings):
         select(evidence, settings)
-    examples = arrange(copy, owners, factors)
     examples = examples._replace(
         values=to_rows(examples.values, evidence.index, highest_tally(settings.kind))
     )

@@ -70,7 +70,7 @@ def _collect(values: Values, commonness: NDArray[np.uint8], highest: int, found:
 
 @kernel
 def _sketch(
-    values: Values, bounds: Bounds, commonness: NDArray[np.uint8], longest: int
+    values: Values, bounds: Bounds, commonness: NDArray[np.uint8], longest: int, unlabelled: bool
 ) -> NDArray[np.uint16]:
     sketches = np.empty((len(bounds) - 1, _HASHES), np.uint16)
     least, telling = np.empty(_HASHES, np.uint32), np.empty(longest + 1, np.uint32)
@@ -79,6 +79,8 @@ def _sketch(
         count, whole = _collect(own, commonness, int64(0), telling)
         if count < _AMPLE:
             count, _ = _collect(own, commonness, int64(1), telling)
+        if count < _FEWEST and unlabelled:
+            count, _ = _collect(own, commonness, int64(2), telling)
         if count < _FEWEST:
             # Too little to judge likeness by: only a message with the very same features will match.
             count, telling[0] = 1, whole
@@ -152,5 +154,5 @@ def stories(features: Features, classes: ArrayLike | None = None) -> NDArray[np.
     ).astype(int)
     values, bounds = features.values, features.bounds
     commonness = _commonness(values, bounds, np.argsort(groups, kind="stable"), np.cumsum(sizes), enough)
-    sketches = _sketch(values, bounds, commonness, np.diff(bounds).max(initial=0))
+    sketches = _sketch(values, bounds, commonness, np.diff(bounds).max(initial=0), classes is None)
     return _join(sketches, np.ascontiguousarray(sketches.view(np.uint32).T))

@@ -17,7 +17,8 @@ class Refitter:
     def __init__(self) -> None:
         self.busy: Callable[[], bool] = lambda: False
         self.on_refit: Callable[[float], None] = lambda seconds: None
-        self._lock = threading.Lock()
+        self.lock = threading.Lock()
+        """Held during a refit."""
 
     def run(self, pipeline: Pipeline, stop: threading.Event) -> None:
         while not stop.wait(0.05):
@@ -27,7 +28,7 @@ class Refitter:
                 self._rest(began, time.thread_time() - before, stop)
 
     def refit(self, pipeline: Pipeline, *, force: bool = False) -> None:
-        with self._lock:
+        with self.lock:
             began = time.monotonic()
             pipeline.refit(force)
             self.on_refit(time.monotonic() - began)

@@ -40,7 +40,8 @@ class Saver:
             return
 
         def dump() -> bytes:
-            with replica.lock:
+            # A refit and a snapshot each copy the state, and must not do so at once.
+            with replica.refitter.lock, replica.lock:
                 return pipeline.snapshot_bytes(replica.topic_id)
 
         with self._lock:

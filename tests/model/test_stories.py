@@ -30,6 +30,7 @@ def test_with_no_classes_a_much_copied_post_is_one_story(sample):
     texts = sample[0]
     story = grouped(texts + [f"{texts[0]} 转{i}" for i in range(200)])
     assert np.mean(story[len(texts) :] == 0) > 0.95
+    assert len(set(grouped([f"{texts[0]} 转{i}" for i in range(30)]).tolist())) == 1
 
 
 def test_no_messages_have_no_stories():
