@@ -11,6 +11,8 @@ from streamnb.decisions.thresholds import Outlook
 from streamnb.decisions.traffic import STEP, surprise
 
 _DIFFERS = 8.0
+_SPREADS = (1.25, 2.0)
+"""From ignoring a shift to heeding it in full. One example a story bends the mix a little by itself."""
 _ROUNDS = 40
 _IMAGINED_MESSAGES = 5.0
 _MOST_OUTNUMBERED = 40.0
@@ -66,6 +68,8 @@ class Mix:
     def outlook(self, counts: Floats, shares: Floats) -> Outlook:
         """Right predictions grow with their own class, and wrong ones with the classes behind them."""
         ratios = shares / self.label_shares
+        heed = np.interp(ratios.max() / ratios.min(), _SPREADS, (0, 1))
+        ratios, noise = ratios**heed, heed * (1 - shares) / (counts.sum() * shares + 10)
         right, wrong = ratios[:, None], self._confusion.culprits @ ratios
         expected = self._right * right + self._wrong * wrong
         expected *= (counts.reshape(expected.shape).sum(axis=1) / expected.sum(axis=1))[:, None]
@@ -76,7 +80,7 @@ class Mix:
         culprits = self._confusion.culprits[:, 1:].mean(axis=1)
         # The more one class surges, the fewer of the known mistakes say how many it will cause.
         unevenness = (culprits * ratios**2).sum(axis=1) / (culprits * ratios).sum(axis=1) ** 2 - 1
-        variance = unevenness / self._confusion.mistakes + (1 - shares) / (counts.sum() * shares + 10)
+        variance = unevenness / self._confusion.mistakes + noise
         return replace(
             self._outlook,
             right=self._outlook.right * (right * shape)[:, BAND_OF_BIN],

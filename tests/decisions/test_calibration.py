@@ -136,4 +136,5 @@ def test_examples_that_would_have_abstained_do_not_count():
     scores, truth = draw(1000)
     familiarity = np.repeat(np.array([0, np.nan, -np.inf], np.float32), [600, 200, 200])
     policy = calibrate(held_out(scores, truth, familiarity=familiarity), DecisionSettings())
-    assert policy.thresholds.tolist() == policy_for(scores[:600], truth[:600]).thresholds.tolist()
+    without = calibrate(held_out(scores[:600], truth[:600], labels=np.bincount(truth)), DecisionSettings())
+    assert policy.thresholds.tolist() == without.thresholds.tolist()
