@@ -144,13 +144,14 @@ def stories(features: Features, classes: ArrayLike | None = None) -> NDArray[np.
 
     Features that are common in two classes (with no classes given, among all the messages) are not telling:
     else a shared footer would chain everything into one story. A message that this leaves with few, being
-    short or much copied, loses only those that are ten times as common.
+    short or much copied, loses only those that are many times as common. With no classes, one that still has
+    next to none is most of the batch, and loses nothing.
     """
     groups = np.zeros(len(features), np.int64) if classes is None else np.asarray(classes)
     sizes = np.unique(groups, return_counts=True)[1]
     common = np.maximum(sizes // 200, 4) if len(sizes) > 1 else np.maximum(sizes // 25, 20)
     enough = np.column_stack(
-        [common, np.maximum(sizes // (20 if len(sizes) > 1 else 2.5), common + 1)]
+        [common, np.maximum(sizes // (10 if len(sizes) > 1 else 2.5), common + 1)]
     ).astype(int)
     values, bounds = features.values, features.bounds
     commonness = _commonness(values, bounds, np.argsort(groups, kind="stable"), np.cumsum(sizes), enough)
