@@ -24,6 +24,7 @@ from streamnb.settings.model import ModelSettings
 _MOST_HELD_OUT = 100_000
 _MOST_HELD_OUT_SCORES = 4_000_000
 _SPARE_ROWS = 50_000
+_BERNOULLI_SPREAD = 5.0
 # Of the likelihood, the correction and the numeric fields. A label must count before the next refit.
 _USUAL_WEIGHTS = (0.3, 0.6, 1.0)
 _LEAST_WEIGHTS = (0.02, 0.0, 0.0)
@@ -144,13 +145,19 @@ def _combine(
         ]
     if not table.weighing.settings.correction:
         return sum(numeric, scores)
+    damping = 1.0
+    if table.weighing.settings.kind == "bernoulli" and len(scores):
+        # Its absent-feature term can set classes of unlike sizes hundreds apart, which no correction undoes.
+        damping = _BERNOULLI_SPREAD / max(float(np.median(scores.std(axis=1))), _BERNOULLI_SPREAD)
+        left.scores[:] *= damping
+        scores *= damping
     held = correction.correct(table.rows, classes, examples, left)
     parts = np.stack([scores, held[chosen, :classes], *numeric])
     usual, least = np.array([_USUAL_WEIGHTS, _LEAST_WEIGHTS])[:, : len(parts)]
     weights = blend(parts, truth, usual, least)
     # The finished correction is better than the one that scored these examples, so it needs less help.
     weights = weights * [0.7, 1, 1][: len(parts)]
-    table.likelihood_weight, table.gaussian_weight = weights[0], weights[-1]
+    table.likelihood_weight, table.gaussian_weight = weights[0] * damping, weights[-1]
     table.rows[: table.used] *= np.float32(weights[1])
     table.constants[1] = correction.take_bias(table.rows)
     return np.einsum("k,knc->nc", weights.astype(np.float32), parts)  # type: ignore[no-any-return]
