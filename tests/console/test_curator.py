@@ -30,9 +30,9 @@ def test_with_no_model_the_unlabelled_messages_fill_the_queue():
 
 def test_reposts_collapse_into_one_item_that_goes_first():
     desk = Desk()
-    desk.deliver(noise(100) + reposts(30))
+    desk.deliver(noise(20) + reposts(30))
     desk.deliver(reposts(10, start=30))
-    assert len(desk.texts) == 101
+    assert len(desk.texts) == 21
     assert desk.take()["copies"] == 40
 
 

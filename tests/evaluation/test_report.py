@@ -97,5 +97,5 @@ def test_fields_beside_the_text_count_and_explain(dataset, posts):
     rows[0]["label"] = "甲乙".replace(rows[0]["label"], "")
     assert evaluate(dataset(rows), "", Plan()).figures["accuracy"] < 0.6
     report = evaluate(dataset(rows, fields={"categorical": "site"}), "", Plan(), detailed=True)
-    assert report.figures["accuracy"] > 0.7
+    assert report.figures["accuracy"] > 0.9
     assert "site" in next(one for one in report.mistakes if one.case.row == 1).evidence[0][0]
