@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
@@ -106,8 +107,12 @@ class Rig:
         labelled = NewTopic(f"{name}.labelled", 1, config={"retention.ms": "-1"})
         for made in self._admin.create_topics([*wide, labelled]).values():
             made.result()
-        self._started.callback(self._admin.delete_topics, [topic.topic for topic in (*wide, labelled)])
+        self._started.callback(self._delete, [topic.topic for topic in (*wide, labelled)])
         return name
+
+    def _delete(self, topics: list[str]) -> None:
+        # With a request still open when the broker ends, the client hangs the interpreter's exit.
+        wait(self._admin.delete_topics(topics).values())
 
     def worker(self, name: str, **settings: Any) -> Worker:
         """Not yet started."""
@@ -173,17 +178,15 @@ class Rig:
         answer = self._admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])[group]
         return {(each.topic, each.partition): each.offset for each in answer.result().topic_partitions}
 
-    def drain(self, lane: Lane, ends: Mapping[int, int]) -> None:
-        """Wait until every group has committed the input up to `ends`."""
-        topic, deadline = f"{lane.name}.unlabelled", time.monotonic() + 120
+    def drained(self, lane: Lane, ends: Mapping[int, int], since: float) -> bool:
+        """Whether every group has committed the input up to `ends`. It has two minutes from `since`."""
         for group, members in lane.groups.items():
-            while True:
-                committed = self._committed(group)
-                if all(committed.get((topic, number), 0) >= end for number, end in ends.items()):
-                    break
-                if time.monotonic() > deadline or not all(member.alive for member in members):
+            committed = self._committed(group)
+            if any(committed.get((f"{lane.name}.unlabelled", number), 0) < ends[number] for number in ends):
+                if time.perf_counter() > since + 120 or not all(member.alive for member in members):
                     raise RuntimeError(f"{group} did not finish its input:\n{members[0].log()[-3000:]}")
-                time.sleep(0.02)
+                return False
+        return True
 
     def burst(self, lane: Lane, messages: Sequence[tuple[bytes, bytes]]) -> tuple[float, float]:
         """Messages a second and microseconds of CPU a message, from a backlog's release to its last commit.
@@ -202,7 +205,8 @@ class Rig:
         with self.turn(lane):
             start, cpu = time.perf_counter(), -sum(cpu_seconds(each.pid) for each in lane.processes)
             producer.commit_transaction()
-            self.drain(lane, ends)
+            while not self.drained(lane, ends, start):
+                time.sleep(0.02)
             elapsed = time.perf_counter() - start
             cpu += sum(cpu_seconds(each.pid) for each in lane.processes)
         for group, before in outputs.items():

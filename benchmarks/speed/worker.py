@@ -71,11 +71,11 @@ def _latency(rig: Rig, lane: Lane, messages: Keyed, rate: float) -> tuple[float,
             keys = list(map(Message.key, reader.consume(100_000, 0.001)))
             seen.append((time.perf_counter() - start, keys))
         producer.flush()
-        # The slowest outputs are among the last.
-        while found := reader.consume(1, 0.5):
+        # The slowest outputs are among the last, so a pause in them is not yet the end.
+        ends = rig.ends(topic)
+        while (found := reader.consume(1, 0.3)) or not rig.drained(lane, ends, start):
             keys = list(map(Message.key, found + reader.consume(100_000, 0)))
             seen.append((time.perf_counter() - start, keys))
-        rig.drain(lane, {partition: end - 1 for partition, end in rig.ends(topic).items()})
     delays = np.concatenate([moment - np.array(keys, float) / rate for moment, keys in seen])
     middle, tail = 1000 * np.percentile(delays[len(delays) // 10 :], [50, 99])
     return middle, tail
