@@ -10,8 +10,9 @@ from tests.faults.fleet import CLIENTS, SHORT_TIMEOUTS, Fleet
 from tests.faults.tap import TappedBroker
 
 _PLACES = 3
-# The broker looks for dead transactions often, and answers a replay of the labels in several fetches.
-_BROKER = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 500, "fetch.max.bytes": 400_000}
+# A replay of the labels then takes several fetches. Leave the search for dead transactions at its 10 s:
+# Kafka can lose the marker of a transaction that it aborts while it is still starting.
+_BROKER = {"fetch.max.bytes": 400_000}
 
 
 def the_broker_is_restarted(rig):
