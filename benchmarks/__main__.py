@@ -29,6 +29,9 @@ def main() -> int:
             start = time.monotonic()
             try:
                 import_module(f"benchmarks.speed.{section}").run(plan, report)
+            except KeyboardInterrupt:
+                failed.append(section)
+                break
             except Exception:
                 # The other sections' figures are still worth having.
                 traceback.print_exc()
@@ -38,7 +41,7 @@ def main() -> int:
     if options.quick:
         print("**A smoke run: these figures are not fit to quote.**\n")
     if failed:
-        print(f"**Sections that failed: {', '.join(failed)}.**\n")
+        print(f"**Sections that did not finish: {', '.join(failed)}.**\n")
     print(
         "Each ratio compares runs on one core, taken in turn. A figure is the median of 3 or 5 rounds, "
         f"and ± is half of their range; a figure without ± is one run.\n\n{report}"

@@ -1,5 +1,6 @@
 """The worker beside the plain loops: throughput, latency and scale-out."""
 
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -111,6 +112,7 @@ class _Races:
         trials = {name: partial(self._burst, name, lane, messages) for name, lane in lanes.items()}
         for name, runs in interleaved(trials, self.plan.rounds(3)).items():
             self.rates[name], self.cpu[name] = map(list, zip(*runs, strict=True))
+            print(f"{name}: {figure(self.rates[name])} a second", file=sys.stderr)
 
     def confluent(self) -> Lane:
         """Gives the plain worker, which is still running."""
