@@ -35,6 +35,9 @@ def test_the_environment_overrides_the_file_which_overrides_a_model_file(tmp_pat
         ('[model]\nhalf_life = "a month"', "model.half_life: expected a duration"),
         ("[text]\nngrams = [2, 1]", "ngrams must be a range"),
         ('classes = ["a"]\n[decisions.classes.b]\nrecall = 0.9', "'b', which is not in classes"),
+        ('classes = "财经,体育"', "classes: expected one name with no comma, or a JSON list"),
+        ("[model]\nprior = {}", "prior is an empty table"),
+        pytest.param("".join(f"[tasks.t{n}]\n" for n in range(65)), "tasks: .*at most 64", id="65 tasks"),
         ("name = ", "is not UTF-8 TOML"),
         ("_env_file = 'x'", "_env_file: no such setting"),
     ],
@@ -71,6 +74,30 @@ def test_a_task_overrides_only_what_it_names():
         (1, 3),
         (2, 3),
     ]
+
+
+def test_a_later_precision_displaces_an_earlier_threshold(tmp_path, monkeypatch):
+    fixed, target = {"decisions": {"threshold": 0.5}}, {"decisions": {"precision": 0.99}}
+    tasks = Settings(**fixed, tasks={"strict": target, "plain": {}})
+    assert [tasks.task(name).decisions.threshold for name in tasks.tasks] == [None, 0.5]
+    path = written(tmp_path, "[decisions]\nprecision = 0.99")
+    assert load_settings(path, base=Settings(**fixed).saved()).decisions.threshold is None
+    monkeypatch.setenv("STREAMNB_DECISIONS__THRESHOLD", "0.5")
+    assert (load_settings(path).decisions.threshold, Settings(**target).decisions.threshold) == (0.5, None)
+
+
+@pytest.mark.parametrize(("earlier", "later"), [("threshold", "precision"), ("precision", "threshold")])
+def test_a_class_takes_its_later_rule_and_keeps_its_recall(earlier, later):
+    def layer(**targets):
+        return {"tasks": {"topic": {"decisions": {"classes": {"a": targets}}}}}
+
+    settings = load_settings(base=layer(**{earlier: 0.5}, recall=0.9), overrides=layer(**{later: 0.8}))
+    targets = settings.task("topic").decisions.classes["a"]
+    assert targets.model_dump(exclude_none=True) == {later: 0.8, "recall": 0.9}
+
+
+def test_classes_may_be_numbers_or_booleans_and_in_a_list_hold_commas():
+    assert Settings(classes=[0, 1, True, "a,b"]).classes == ("0", "1", "true", "a,b")
 
 
 def test_only_settings_that_shape_the_state_change_its_key():

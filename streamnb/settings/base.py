@@ -28,9 +28,17 @@ def seconds(value: Any) -> float:
 
 
 def _listed(value: Any) -> Any:
-    if not isinstance(value, str):
+    if isinstance(value, str):
+        if value.startswith("["):
+            value = json.loads(value)
+        elif "," in value or "，" in value:
+            raise ValueError('expected one name with no comma, or a JSON list such as ["a", "b"]')
+        else:
+            return (value,)
+    if not isinstance(value, list | tuple):
         return value
-    return json.loads(value) if value.startswith("[") else (value,)
+    # As in a label, 0 is "0" and true is "true".
+    return [str(name).lower() if isinstance(name, int) else name for name in value]
 
 
 Duration = Annotated[float, BeforeValidator(seconds), Field(gt=0)]

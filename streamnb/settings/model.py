@@ -29,6 +29,8 @@ class ModelSettings(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.prior == {}:
+            raise ValueError('prior is an empty table: give the classes their shares, or use "learned"')
         if self.select is None and self.select_top != type(self).model_fields["select_top"].default:
             raise ValueError('select_top needs select = "chi2" or "mutual_information"')
         return self

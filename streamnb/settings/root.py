@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import pydantic_settings
 from pydantic import Field, ValidationError, model_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, EnvSettingsSource, InitSettingsSource, SettingsConfigDict
 
 from streamnb.errors import SettingsError
 from streamnb.settings.base import Names, Section
@@ -26,6 +26,8 @@ from streamnb.settings.text import TextSettings
 PLAIN_TASK = ""
 """The name of the only task when `tasks` is not set."""
 
+_MOST_TASKS = 64
+"""A snapshot with more could not be read back."""
 _SAVED = {"fields", "text", "model", "decisions", "classes", "tasks", "watchlist", "limits"}
 # What Kubernetes tells every pod of a service whose name begins with streamnb.
 _KUBERNETES = re.compile(r"(\w+_)?(service_host|service_port\w*|port|port_\d+_\w+)")
@@ -62,9 +64,13 @@ class Settings(BaseSettings):
     model: ModelSettings = ModelSettings()
     decisions: DecisionSettings = DecisionSettings()
     classes: Names = ()
-    tasks: dict[str, Task] = Field(default_factory=dict)
+    tasks: dict[str, Task] = Field(default_factory=dict, max_length=_MOST_TASKS)
     watchlist: dict[str, WatchRule] = Field(default_factory=dict)
     limits: Limits = Limits()
+
+    @classmethod
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[Any, ...]:
+        return (InitSettingsSource(cls, merged(sources["env_settings"](), sources["init_settings"]())),)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -133,10 +139,27 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     """Nested tables laid over each other, the last on top."""
     result: dict[str, Any] = {}
     for layer in layers:
-        for key, value in layer.items():
-            nested = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-            result[key] = merged(result[key], value) if nested else value
+        result = _laid_over(result, layer, ())
     return result
+
+
+def _laid_over(under: Mapping[str, Any], over: Mapping[str, Any], path: tuple[str, ...]) -> dict[str, Any]:
+    displaced = _displaced(over, path)
+    result = {key: value for key, value in under.items() if key != displaced}
+    for key, value in over.items():
+        nested = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = _laid_over(result[key], value, (*path, key)) if nested else value
+    return result
+
+
+def _displaced(table: Mapping[str, Any], path: tuple[str, ...]) -> str | None:
+    """A precision and a fixed threshold are one choice, so the layer that makes it later decides."""
+    match path[2:] if path[:1] == ("tasks",) else path:
+        case ("decisions",) | ("decisions", "classes", _) if table.get("precision") is not None:
+            return "threshold"
+        case ("decisions", "classes", _) if table.get("threshold") is not None:
+            return "precision"
+    return None
 
 
 class _Given(Settings):
