@@ -1,7 +1,8 @@
 """The ways that a message may spell a time."""
 
 import re
-from datetime import datetime, timedelta, timezone
+from contextlib import suppress
+from datetime import date, datetime, timedelta, timezone
 from email.utils import parsedate_to_datetime
 
 ZONE = timezone(timedelta(hours=8))
@@ -15,23 +16,33 @@ _NUMBER = re.compile(r"\d{9,}(?:\.\d+)?", re.ASCII)
 _LONGEST = 64
 
 
-def epoch(value: str | float) -> float:
+def epoch(value: str | float | date) -> float:
     """Seconds since 1970, from an epoch number or a date. Raises ValueError for anything else.
 
     >>> epoch("2027-01-04T09:30:00+08:00") == epoch("2027年1月4日 9:30") == epoch(1799026200000)
     True
     """
+    if isinstance(value, date):
+        value = value.isoformat()
     try:
         seconds = _spelt(value.strip()) if isinstance(value, str) else _counted(value)
         if 0 <= seconds < _END:
             return seconds
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, TypeError):
         pass
     raise ValueError('expected epoch seconds or a date such as "2027-01-04T09:30:00+08:00", in 1970 to 2099')
 
 
 def _counted(number: float) -> float:
-    """Seconds, or milli-, micro- or nanoseconds: in the years that are allowed only one of them fits."""
+    """Seconds, or milli-, micro- or nanoseconds: in the years that are allowed only one of them fits.
+
+    Digits that spell a day, a minute or a second from 1990 to 2099, such as 20270104, are that date.
+    """
+    for scale in (10**4, 10**8, 10**10):
+        if 1990 * scale <= number < 2100 * scale and number == int(number):
+            with suppress(ValueError):
+                digits = str(int(number)).ljust(14, "0")
+                return _spelt(f"{digits[:8]}T{digits[8:]}")
     for unit in (1, 10**3, 10**6):
         if number < 10**11 * unit:
             return number / unit
