@@ -70,7 +70,9 @@ class _File:
         from streamnb.messages.labels import LabelReader
         from streamnb.messages.reading import MessageReader
 
-        reader = LabelReader(self.settings) if self.labelled else MessageReader(self.settings)
+        reader = (
+            LabelReader(self.settings, needs_time=False) if self.labelled else MessageReader(self.settings)
+        )
         for batch in read(self.path, self.settings, self.reading, labelled=self.labelled):
             yield batch, reader.read(batch.records)
 

@@ -33,7 +33,7 @@ class Curator:
     def __init__(self, pipeline: Pipeline, intake: Intake, queue: Queue, recent: RecentLabels) -> None:
         self._pipeline, self._intake, self._queue, self._recent = pipeline, intake, queue, recent
         self._size = pipeline.settings.console.queue_size
-        self._labels = LabelReader(pipeline.settings)
+        self._labels = LabelReader(pipeline.settings, needs_time=False)
         self._lock = threading.RLock()
         self._arrived: list[Item] = []
         self._arrived_bytes = 0

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from streamnb.console.queue import Item
 from streamnb.console.traffic import STEP, Counts
 from streamnb.messages import Records
+from streamnb.messages.labels import as_input, message_in
 from streamnb.messages.outputs import Prediction, read_prediction
 from streamnb.messages.reading import MessageReader, Messages
 from streamnb.pipeline.watchlist import Watchlist
@@ -64,11 +65,7 @@ class Intake:
 
     def kept(self, item: Item) -> list[tuple[str, str]]:
         """The fields that help a person judge the item: `fields.keep` and the model's own."""
-        try:
-            message = read_prediction(item.record).input or item.record
-        except ValueError:
-            message = item.record
-        kept = self._reader.read(Records.of([message])).kept
+        kept = self._reader.read(Records.of([message_in(item.record)])).kept
         values = {name: column[0] for name, column in kept.items() if column} | item.fields
         return [(name, str(value)[:300]) for name, value in values.items() if value is not None]
 
@@ -76,6 +73,8 @@ class Intake:
         """By their rows, without the malformed and the blank."""
         messages = self._reader.read(Records.of(values))
         items = self.items(messages, [times[row] for row in messages.rows])
+        for item in items:
+            item.record = as_input(item.record)
         return {row: item for row, item in zip(messages.rows, items, strict=True) if item.text.strip()}
 
 

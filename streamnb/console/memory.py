@@ -21,6 +21,7 @@ class MemoryStream:
     def publish(self, values: Sequence[bytes]) -> None:
         with self._lock:
             records = Records.of(values, start=len(self.log))
+            records.times = [time.time()] * len(records)
             self.log += values
             self.pipeline.learn(records)
             self.recent.add(records)

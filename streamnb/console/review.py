@@ -39,7 +39,7 @@ class Review:
     def __init__(self, stream: Stream, intake: Intake, queue: Queue) -> None:
         self._stream, self._intake, self._queue = stream, intake, queue
         self._settings, self._models = stream.pipeline.settings, stream.pipeline.classifiers
-        self._reader = LabelReader(self._settings)
+        self._reader = LabelReader(self._settings, needs_time=False)
         self._history: dict[str, list[Saved]] = {}
         self._writing = threading.Lock()
 

@@ -12,10 +12,8 @@ from streamnb.desk.history import History
 from streamnb.desk.log import LabelLog, only
 from streamnb.desk.plans import Plan
 from streamnb.kafka.reader import Reader
-from streamnb.messages.labels import SELF_TRAINING, Label, label_message
+from streamnb.messages.labels import SELF_TRAINING, Label, decode_keys, label_message
 from streamnb.settings import Settings
-
-_decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 @dataclass
@@ -42,9 +40,9 @@ def served(label: Label) -> dict[str, Any]:
 
 def restated(label: Label, mark: marks.Mark, settings: Settings) -> bytes:
     """The label's own record, saying what `label` says."""
-    record: dict[str, Any] = _decode_keys(label_message(label.value, {label.task: label.name}, label.source))
+    record: dict[str, Any] = decode_keys(label_message(label.value, {label.task: label.name}, label.source))
     if label.time is not None and settings.task(label.task).model.half_life:
-        record["input"] = _decode_keys(record["input"]) | {settings.fields.time: label.time}
+        record["input"] = decode_keys(record["input"]) | {settings.fields.time: label.time}
     if label.served:
         record |= {"tasks": {label.task: served(label)}} if label.task else served(label)
     return msgspec.json.encode(record | {marks.KEY: mark})

@@ -9,7 +9,7 @@ from typing import Any
 
 from streamnb.messages.records import Cause, Unusable
 from streamnb.messages.table import Table, holds_only
-from streamnb.messages.values import as_name, wrong_type
+from streamnb.messages.values import as_category, wrong_type
 from streamnb.settings import PLAIN_TASK, Settings
 
 SERVED_KEYS = ("decision", "prediction", "confidence", "audit")
@@ -97,7 +97,7 @@ class AnswerReader:
         return table.convert(f"labels.{task}" if task else self._label, column, read)
 
     def _as_class(self, allowed: frozenset[str], value: Any) -> str | None:
-        name = as_name(value)
+        name = as_category(value)
         if name and len(name) > self._longest:
             detail = f"{len(name)} characters, over limits.label_length = {self._longest}"
             raise Unusable(Cause.LABEL_TOO_LONG, detail)
@@ -148,7 +148,7 @@ def _served(*values: Any) -> tuple[float, bool, str | None, float]:
     decision, prediction, confidence, audit = values
     if decision not in ("accept", "review", "abstain"):
         return _NOT_SERVED
-    name = as_name(prediction) if type(prediction) in (str, int, float) else None
+    name = as_category(prediction) if type(prediction) in (str, int, float, bool) else None
     audited = decision == "accept" and type(audit) in (int, float) and _LOWEST_RATE <= audit <= 1
     sure = float(confidence) if type(confidence) in (int, float) and 0 <= confidence <= 1 else math.nan
     return float(audit) if audited else 0.0, decision != "accept", name, sure

@@ -23,7 +23,8 @@ T = TypeVar("T")
 SELF_TRAINING = "self-training"
 """The source of the labels that the model gives itself."""
 
-_decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+"""An object's keys, with each value left as it is spelt."""
 
 
 class Label(NamedTuple):
@@ -90,10 +91,13 @@ class LabelBatch(Messages):
 
 
 class LabelReader:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, needs_time: bool = True) -> None:
+        """`needs_time` is false for a reader that learns nothing: a worker will have the broker's time."""
         self._fields, limits = settings.fields, settings.limits
         self._messages, self._answers = MessageReader(settings), AnswerReader(settings)
-        self._forgetting = [task for task in settings.task_names if settings.task(task).model.half_life]
+        self._forgetting = [
+            task for task in settings.task_names if needs_time and settings.task(task).model.half_life
+        ]
         self._as_weight = partial(as_number, low=0, high=limits.weight)
         paths = (*self._messages.paths, *self._answers.paths, "weight", "source")
         # A prediction holds its input one level down.
@@ -184,6 +188,17 @@ def _as_time(value: Any) -> float | None:
         raise Unusable(Cause.BAD_VALUE, str(error)) from None
 
 
+def as_input(message: bytes) -> bytes:
+    """A record to label an unlabelled message by. Its own `weight` or `decision` then says nothing."""
+    return b'{"input":%b}' % message.strip()
+
+
+def message_in(value: bytes) -> bytes:
+    """A record's `input`, or the record itself if it has none."""
+    record = decode_keys(mended(value))
+    return bytes(record["input"]) if _has_input(record) else value
+
+
 def label_message(value: bytes, names: Mapping[str, str | None], source: str | None = None) -> bytes:
     """A labelled message that answers just these tasks; None retracts a task's label.
 
@@ -191,7 +206,7 @@ def label_message(value: bytes, names: Mapping[str, str | None], source: str | N
     identity, time and weight, and says the same about what was served.
     """
     value = mended(value)
-    record: dict[str, Any] = _decode_keys(value)
+    record: dict[str, Any] = decode_keys(value)
     if not _has_input(record):
         carried = {key: record[key] for key in (*SERVED_KEYS, "tasks", "weight") if key in record}
         record = carried | {"input": msgspec.Raw(value.strip())}
@@ -202,7 +217,7 @@ def label_message(value: bytes, names: Mapping[str, str | None], source: str | N
 
 def with_source(value: bytes, source: str, fields: Fields) -> bytes:
     """A valid labelled message, with this source in place of its own."""
-    record: dict[str, Any] = _decode_keys(value)
+    record: dict[str, Any] = decode_keys(value)
     used = (*fields.text, *fields.categorical, *fields.numeric, fields.id)
     if not _has_input(record) and any(path.partition(".")[0] == "source" for path in used):
         # There it is the message's field, such as a publisher, and the model must still see it.

@@ -39,11 +39,12 @@ def as_id(value: Any) -> str | None:
 
 
 def as_name(value: Any) -> str | None:
-    """A class or a source. Spaces around it cannot be seen in a spreadsheet, so they make no other name."""
+    """A source, say. Spaces around it cannot be seen in a spreadsheet, so they make no other name."""
     return (as_id(value) or "").strip() or None
 
 
 def as_category(value: Any) -> str | None:
+    """A class, or the value of a categorical field."""
     return str(value).lower() if type(value) is bool else as_name(value)
 
 

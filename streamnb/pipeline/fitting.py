@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from streamnb.messages import Fault, Records
+from streamnb.messages.labels import decode_keys
 from streamnb.messages.outputs import DeadLetter
 from streamnb.messages.reading import Messages
 from streamnb.pipeline.outcomes import Outgoing
@@ -15,7 +16,6 @@ from streamnb.pipeline.writing import topic_name
 from streamnb.settings.messages import Fields
 
 _encode = msgspec.json.encode
-_decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 _ESSENTIAL = ("prediction", "confidence", "decision", "reason", "threshold", "audit", "flags")
 _LONGEST_ID = 256
@@ -76,7 +76,7 @@ def cut_prediction(value: bytes, room: int, messages: Messages, row: int, fields
 
     Until the text is cut, the record still comes back as a label with the message's own identity.
     """
-    record: dict[str, Any] = _decode_keys(value) | {"truncated": True}
+    record: dict[str, Any] = decode_keys(value) | {"truncated": True}
     text, given_id = messages.texts[row], messages.given_ids[row]
     used = {fields.id: given_id, fields.time: messages.given_times[row]}
     used |= {path: column[row] for path, column in (messages.fields or {}).items()}
@@ -105,7 +105,7 @@ def _essentials(record: dict[str, Any]) -> dict[str, Any]:
     essentials = {key: value for key, value in record.items() if key in kept}
     if "tasks" in record:
         essentials["tasks"] = {
-            task: {key: value for key, value in _decode_keys(answer).items() if key in _ESSENTIAL}
-            for task, answer in _decode_keys(record["tasks"]).items()
+            task: {key: value for key, value in decode_keys(answer).items() if key in _ESSENTIAL}
+            for task, answer in decode_keys(record["tasks"]).items()
         }
     return essentials

@@ -86,3 +86,10 @@ def test_a_dry_run_needs_no_broker_and_says_what_the_file_holds(command):
         "row 1 财经, row 3 体育\\x1b[2J",
         "Nothing was published.",
     ]
+
+
+def test_a_half_life_takes_labels_with_no_time_since_kafka_stamps_them(command, monkeypatch):
+    monkeypatch.setenv("STREAMNB_MODEL__HALF_LIFE", "30d")
+    done = command("send", "--labelled", write_lines(Path("a.jsonl"), LINES), "--dry-run", "--strict")
+    assert done.code == 0
+    assert "50 rows, 0 bad" in done.out

@@ -183,3 +183,23 @@ def test_kept_fields_and_the_models_own_are_shown():
     desk.learn({"title": line["text"], "label": line["label"]} for line in LINES[:100])
     item = desk.take()
     assert (item["text"], item["kept"]) == ("央行降准", [["url", "weibo.example/1"], ["site", "微博"]])
+
+
+def test_with_a_half_life_a_message_with_no_time_is_labelled_and_undone():
+    desk = desk_with(model={"half_life": "30d"})
+    item, model = desk.take(), desk.stream.pipeline.classifiers[""]
+    desk.label(item, "财经")
+    assert model.label_counts == {"财经": 1}
+    desk.post("undo", key=item["key"])
+    assert not any(model.label_counts.values())
+
+
+def test_a_messages_own_weight_and_decision_are_not_its_labels():
+    message = MESSAGE | {"weight": 0, "decision": "accept", "audit": 0.5, "site": "新华网"}
+    desk = Desk(fields={"keep": ["site"]})
+    desk.deliver([message])
+    item = desk.take()
+    assert item["kept"] == [["site", "新华网"]]
+    desk.label(item, "财经")
+    assert desk.log == [{"input": message, "label": "财经", "source": "amy"}]
+    assert desk.stream.pipeline.classifiers[""].label_counts == {"财经": 1}

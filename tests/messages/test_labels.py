@@ -37,7 +37,7 @@ def test_numbers_and_strings_are_one_class(labels):
         ({"label": None}, "missing_label"),
         ({"label": " "}, "missing_label"),
         ({"label": None, "retract": False}, "missing_label"),
-        ({"label": True}, "wrong_type"),
+        ({"label": ["a"]}, "wrong_type"),
         ({"label": ["财经"]}, "wrong_type"),
         ({"label": "财经" * 101}, "label_too_long"),
         ({"label": "才经"}, "unknown_class"),
@@ -168,3 +168,10 @@ def test_a_source_replaces_the_records_own_but_not_a_field_of_that_name():
     fields = {"categorical": "source"}
     (label,) = read(with_source(value, "desk", settings(fields=fields).fields), fields=fields)
     assert (label.source, label.fields, label.name) == ("desk", {"source": "新华网"}, "财经")
+
+
+def test_a_boolean_is_a_class():
+    assert [label.name for label in read(NEWS | {"label": True}, NEWS | {"label": False})] == [
+        "true",
+        "false",
+    ]
