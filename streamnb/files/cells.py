@@ -66,7 +66,11 @@ _ERRORS = frozenset(("#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "
 
 def as_label(cell: Cell) -> str | None:
     """What a failed look-up leaves in a cell is a missing label, not a class."""
-    return None if (name := as_name(cell)) in _ERRORS else name
+    name = as_name(cell)
+    # Excel writes these to CSV for the truth values that a workbook gives as "true" and "false".
+    if name in ("TRUE", "FALSE"):
+        return name.lower()
+    return None if name in _ERRORS else name
 
 
 _NUMBER = re.compile(r"(?P<digits>[-+]?[\d.](?:[\d.,\s]*\d)?(?:[eE][-+]?\d+)?)\s*(?P<unit>[万萬亿億%]?)\+?")

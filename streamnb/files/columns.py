@@ -25,7 +25,7 @@ from streamnb.settings import PLAIN_TASK, Settings
 
 Path = tuple[str, ...]
 
-_SERVED = {"prediction": as_name, "decision": as_name, "confidence": as_number, "audit": as_number}
+_SERVED = {"prediction": as_label, "decision": as_name, "confidence": as_number, "audit": as_number}
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def label_columns(settings: Settings, options: ReadOptions) -> dict[str, str]:
     return named
 
 
-def _plain(name: Cell) -> str:
+def plain(name: Cell) -> str:
     """A column's name, less the case, width, spaces and separators that people do not see as part of it."""
     return re.sub(r"[\s_\-\ufeff\u200b]+", "", unicodedata.normalize("NFKC", as_text(name)).casefold())
 
@@ -101,6 +101,7 @@ class Wanted:
         ]
         if labelled:
             others += [*self.labels, self.retract, _field("source", None, as_name)]
+            others.append(_field("prediction", None, as_label))
             others += [_field(name, None, as_number) for name in ("weight", "audit", "confidence")]
             # What a table of predictions says of each task, for when it comes back with labels.
             others += [
@@ -115,8 +116,8 @@ class Wanted:
 
     def missing(self, header: Sequence[Cell]) -> list[Part]:
         """The parts without which this row cannot be the header."""
-        names = set(map(_plain, header))
-        absent = [part for part in self.parts if names.isdisjoint(map(_plain, part.names))]
+        names = set(map(plain, header))
+        absent = [part for part in self.parts if names.isdisjoint(map(plain, part.names))]
         unanswered = self.labelled and all(part in absent for part in [*self.labels, self.retract])
         return [part for part in absent if part.required or (unanswered and part in self.labels)]
 
@@ -170,7 +171,7 @@ class Layout:
         self._parts += self._spare(wanted, {column for _, column in found})
 
     def _column(self, part: Part) -> int | None:
-        for spelling in (as_text, _plain):
+        for spelling in (as_text, plain):
             names = set(map(spelling, part.names))
             columns = [column for column, name in enumerate(self.header) if spelling(name) in names]
             if len(columns) > 1:

@@ -4,6 +4,7 @@ import pickle
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import IO, Any, BinaryIO, Protocol
 
@@ -11,9 +12,11 @@ import msgspec
 
 from streamnb.files.batch import Batch
 from streamnb.files.cells import Cell, as_text
+from streamnb.files.columns import plain
 from streamnb.files.jsonlines import as_object
 from streamnb.files.options import Format
 from streamnb.files.writing import output, output_format, write_rows
+from streamnb.messages.answers import SERVED_KEYS
 from streamnb.settings import Settings
 
 _ALWAYS = ("prediction", "confidence", "decision", "reason")
@@ -88,10 +91,13 @@ class _Table:
     def finished(self) -> tuple[list[str], Iterator[list[Cell]]]:
         answers = [key for key in self._answers if key in self._filled]
         header = list(self._inputs.values())
+        # What was served is read back by name when the table returns with labels, so the input gives way.
+        served = {plain(key) for key in self._answers if key.rpartition(".")[2] in SERVED_KEYS}
+        for column, name in enumerate(header):
+            if plain(name) in served:
+                header[column] = _unused(name, header)
         for key in answers:
-            taken = {name.strip().casefold() for name in header}
-            names = (f"{key}_{number}" if number > 1 else key for number in range(1, len(header) + 3))
-            header.append(next(name for name in names if name.casefold() not in taken))
+            header.append(_unused(key, header))
         return header, self._rows(answers)
 
     def _rows(self, answers: list[str]) -> Iterator[list[Cell]]:
@@ -99,6 +105,12 @@ class _Table:
         for _ in range(self._batches):
             for given, answer in pickle.load(self._spool):
                 yield [*map(given.get, self._inputs), *map(answer.get, answers)]
+
+
+def _unused(name: str, header: list[str]) -> str:
+    taken = set(map(plain, header))
+    names = (f"{name}_{number}" if number > 1 else name for number in count(1))
+    return next(own for own in names if plain(own) not in taken)
 
 
 def _flattened(message: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Cell]]:

@@ -62,6 +62,9 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
             if path.exists():
                 shutil.copymode(path, draft)
             yield file
+            # An export may be the only copy of the labels, and must not replace the last with an empty file.
+            file.flush()
+            os.fsync(file.fileno())
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)

@@ -136,3 +136,8 @@ def test_a_date_that_reads_two_ways_needs_the_order_only_where_time_counts(saved
 
 def test_a_spreadsheets_error_is_no_class(saved, contents):
     assert contents(saved("a.csv", "text,label\n一,#N/A\n")).messages == [{"text": "一", "label": None}]
+
+
+def test_excels_truth_values_in_a_csv_are_the_classes_that_a_workbook_gives(saved, contents):
+    found = contents(saved("a.csv", "text,label,prediction\nTRUE,TRUE,FALSE\n"))
+    assert found.messages == [{"text": "TRUE", "label": "true", "prediction": "false"}]

@@ -29,7 +29,7 @@ def table(path):
 def test_a_table_keeps_every_column_and_row_with_the_cause_beside_a_bad_one(saved):
     path = saved("a.csv", '备注,text,Confidence\n甲,=一,高\n乙,二,\n丙,"三,低\n丁,四,\n')
     rows = table(predicted(path, rejected={3: "too long"}))
-    assert rows[0] == ("备注", "text", "Confidence", "prediction", "confidence_2", *COLUMNS[2:], "error")
+    assert rows[0] == ("备注", "text", "Confidence_2", *COLUMNS, "error")
     assert rows[1] == ("甲", "=一", "高", *CELLS, None)
     assert rows[2] == ("乙", "二", *[None] * 6, "too long")
     assert rows[3][0] == "丙"
@@ -72,3 +72,11 @@ def test_a_workbook_comes_back_as_labels_with_what_was_served(saved, task):
     (label,) = LabelReader(settings).read(batch.records)
     assert (label.id, label.text, label.task, label.name) == ("4999999999999999999", "=一", task, "股票")
     assert (label.served, label.served_confidence, label.audit) == ("财经", 0.98, 0.02)
+
+
+def test_the_inputs_own_decision_is_not_read_back_as_the_served_one(saved):
+    path = predicted(saved("a.csv", "text,label,decision,reason\n一,股票,review,旧\n"))
+    assert table(path)[0][2:] == ("decision_2", "reason", *COLUMNS[:3], "reason_2", "audit")
+    (batch,) = read(path, Settings(), labelled=True)
+    (label,) = LabelReader(Settings()).read(batch.records)
+    assert (label.reviewed, label.audit) == (False, 0.02)
