@@ -41,6 +41,8 @@ def predict(
     pipeline.refit(force=True)
     if not pipeline.ready:
         say(f"{model} has too few labels: expect reviews and abstentions until two classes have enough.")
+    for warning in pipeline.warnings():
+        say(warning)
     bad = BadRows(strict)
     with prediction_writer(output, pipeline.settings) as writer:
         for batch in read(file, pipeline.settings, reading):

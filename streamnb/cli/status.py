@@ -103,6 +103,7 @@ def _model(model: Found | None) -> Iterator[str]:
             yield "The thresholds follow a class mix in the traffic that differs from the labels'."
         if strangers := task["policy"]["unknown_classes"]:
             yield f"decisions.classes names classes that have no label: {', '.join(strangers)}"
+            yield "A recall target on such a class flags every message."
 
 
 def _row(label: str, count: int, found: Found) -> tuple[str, ...]:

@@ -65,8 +65,9 @@ class Findings:
 
     @cached_property
     def flag_thresholds(self) -> dict[str, float]:
-        wanted = {name for name, targets in self.settings.classes.items() if targets.recall}
-        return {name: self.flags.get(name, 0.0) for name in self.classes if name in wanted}
+        """Of every class with a recall target, even one with no label yet."""
+        wanted = sorted(name for name, targets in self.settings.classes.items() if targets.recall)
+        return {name: self.flags.get(name, 0.0) for name in wanted}
 
     @cached_property
     def stance(self) -> Stance:
@@ -91,6 +92,9 @@ class Findings:
         few = (np.minimum(self.labels, self.examples) < FEWEST_LABELS) | (self.outlook is None)
         holds = free * np.where(few, Code.FEW_LABELS, np.isinf(thresholds) * Code.UNREACHABLE_TARGET)
         flags = [self.flag_thresholds.get(name, np.inf) for name in self.classes]
+        if self.flag_thresholds.keys() - self.classes:
+            # Any message may belong to a class that the model has never seen.
+            flags = [0.0] * classes
         rules = make_rules(classes, self.scale, self.gate, flags)
         rules[HOLDS, :classes] = holds
         rules[THRESHOLDS, :classes] = np.where(holds, 1, np.where(free, thresholds, self.fixed))

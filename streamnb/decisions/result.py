@@ -43,7 +43,9 @@ class Legend:
         self.classes = classes
         self.names = np.array([*classes, None], object)
         self.flag_classes = tuple(flag_thresholds)
-        self.flag_columns = np.array([classes.index(name) for name in flag_thresholds], np.intp)
+        # A class with no label has no column, and its threshold of 0 is reached in any.
+        columns = [classes.index(name) if name in classes else 0 for name in flag_thresholds]
+        self.flag_columns = np.array(columns, np.intp)
         self.flag_thresholds = np.array(list(flag_thresholds.values()), np.float32)
 
 

@@ -99,6 +99,16 @@ class Pipeline:
             "drift": drift,
         }
 
+    def warnings(self) -> list[str]:
+        """A line for each recall target that sends everything to review for want of any label."""
+        return [
+            f"{name!r} has a recall target and no label{f' in the task {task}' if task else ''}, "
+            "so every message is flagged: label some, or correct the name in decisions.classes."
+            for task, model in self.classifiers.items()
+            for name, targets in self.settings.task(task).decisions.classes.items()
+            if targets.recall and not model.label_counts.get(name)
+        ]
+
     def check_labels(self, records: Records, max_bytes: int = MAX_BYTES) -> Outgoing:
         """Dead letters for the malformed ones among labelled records. Nothing is learned."""
         return dead_letters(records, self._labels.read(records).faults, max_bytes)
@@ -121,9 +131,10 @@ class Pipeline:
     def _apply(self, task: str, features: Features, batch: LabelBatch, learned: Learned) -> None:
         model, answers = self.classifiers[task], batch.answers[task]
         sources = picked(batch.sources, answers.rows)
+        weights = picked(batch.weights, answers.rows)
         labels = Labels(
-            answers.names,
-            weights=picked(batch.weights, answers.rows),
+            [name if weight else None for name, weight in zip(answers.names, weights, strict=True)],
+            weights=weights,
             times=picked(batch.times, answers.rows),
             audits=answers.audits,
             reviewed=answers.reviewed,
@@ -139,7 +150,7 @@ class Pipeline:
             row = answers.rows[place]
             detail = f"{task}: {cause}" if task else cause
             learned.refused.append(Fault(batch.rows[row], batch.offsets[row], MODEL_LIMIT, detail))
-        retractions = answers.names.count(None) - sum(answers.names[place] is None for place, _ in refused)
+        retractions = labels.names.count(None) - sum(labels.names[place] is None for place, _ in refused)
         learned.retractions += retractions
         learned.labels += len(answers.names) - len(refused) - retractions
 

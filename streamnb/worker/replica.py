@@ -141,6 +141,8 @@ class Replica:
         self.refitter.refit(pipeline, force=True)
         extra = {"event": "caught_up", "offset": pipeline.offset, "replayed": pipeline.offset - first}
         log.info("Replayed the labels from offset %d to %d", first, pipeline.offset, extra=extra)
+        for warning in pipeline.warnings():
+            log.warning("%s", warning, extra={"event": "recall_without_labels"})
         self.caught_up.set()
 
     def _learn(self, pipeline: Pipeline, reader: Reader) -> int:

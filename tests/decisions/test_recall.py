@@ -70,3 +70,8 @@ def test_learning_only_what_was_flagged_does_not_wear_the_recall_down():
         flagged = decided(calibrate(held, DecisionSettings(classes=WANTED)), traffic).flagged[:, 0]
         scores, truth = np.vstack([scores, traffic[flagged]]), np.append(truth, actual[flagged])
     assert flagged[actual == 1].mean() >= 0.9
+
+
+def test_a_target_on_a_class_with_no_label_flags_everything():
+    result = decided(policy_for(*rare(10_000, 0), classes={"unseen": {"recall": 0.9}}), [[9000, 0]])
+    assert (result.flags, result.reasons) == ([["unseen"]], ["flagged"])

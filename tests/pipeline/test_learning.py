@@ -34,9 +34,9 @@ def test_a_correction_or_a_retraction_leaves_no_trace_however_the_id_is_spelt():
 
 def test_a_label_changes_the_next_prediction_with_no_refit():
     pipeline, message = trained(), {"text": "鳄梨榴莲芒果"}
-    assert predictions(pipeline, message)[0]["prediction"] != "体育"
-    pipeline.learn(records(*(message | {"id": number, "label": "体育"} for number in range(3))))
-    assert predictions(pipeline, message)[0]["prediction"] == "体育"
+    other = min({"体育", "财经"} - {predictions(pipeline, message)[0]["prediction"]})
+    pipeline.learn(records(*(message | {"id": number, "label": other} for number in range(3))))
+    assert predictions(pipeline, message)[0]["prediction"] == other
 
 
 def test_a_label_or_a_retraction_touches_only_its_tasks():
@@ -120,3 +120,15 @@ def test_scoring_goes_on_while_other_threads_learn_and_refit():
         assert len(predictions(pipeline, *MESSAGES[:20])) == 20
     pipeline.refit(force=True)
     assert pipeline.fingerprint() == trained().fingerprint()
+
+
+def test_a_weight_of_zero_counts_as_a_retraction():
+    learned = Pipeline(settings()).learn(records(LABELLED[0], LABELLED[0] | {"weight": 0}))
+    assert (learned.labels, learned.retractions) == (1, 1)
+
+
+def test_a_recall_target_with_no_label_is_warned_of_and_named_in_every_prediction():
+    pipeline = trained(decisions={"classes": {"才经": {"recall": 0.9}}})
+    (warning,) = pipeline.warnings()
+    assert "'才经' has a recall target and no label" in warning
+    assert {(one["decision"], *one["flags"]) for one in answers(pipeline)} == {("review", "才经")}
