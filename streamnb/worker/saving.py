@@ -36,7 +36,11 @@ class Saver:
     def save(self, spacing: float = 0) -> None:
         """Write to each store that is behind, unless some worker did within `spacing` seconds."""
         replica, pipeline = self._replica, self._replica.pipeline
-        if pipeline is None or pipeline.offset == 0:
+        if pipeline is None:
+            return
+        # A model that was carried over to a re-created topic has labels even at offset 0.
+        counts = (model.label_counts.values() for model in pipeline.classifiers.values())
+        if pipeline.offset == 0 and not any(map(any, counts)):
             return
 
         def dump() -> bytes:

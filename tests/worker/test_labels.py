@@ -97,6 +97,13 @@ def test_a_labelled_topic_made_again_stops_it_and_accepting_keeps_the_model(mode
     agrees(model.start(client, accept_gap=True), model, LABELS + added)
 
 
+def test_a_gap_accepted_on_an_empty_topic_stays_accepted(model):
+    model.start().reach("serving").stop()
+    helpers.recreate(model.cluster, model.topics.labelled, CONFIG)
+    model.start(accept_gap=True).reach("serving").stop()
+    agrees(model.start().reach("serving"), model, LABELS)
+
+
 @pytest.mark.parametrize(
     ("partitions", "config", "kind", "words"),
     [
