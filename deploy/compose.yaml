@@ -54,7 +54,7 @@ services:
   setup:
     <<: *streamnb
     build: {context: .., dockerfile: deploy/Dockerfile}
-    command: [setup, --partitions, "6"]
+    command: [setup, --partitions, "12"]
     restart: on-failure
     depends_on:
       kafka: {condition: service_healthy}

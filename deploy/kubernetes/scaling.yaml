@@ -6,8 +6,8 @@ metadata:
 spec:
   scaleTargetRef: {name: streamnb-worker}
   minReplicaCount: 2
-  # The partitions in setup.yaml: a worker beyond them would have nothing to read.
-  maxReplicaCount: 12
+  # Half the partitions in setup.yaml: with more workers, one may get the labelled topic's partition alone.
+  maxReplicaCount: 6
   advanced:
     horizontalPodAutoscalerConfig:
       behavior:

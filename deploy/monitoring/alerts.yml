@@ -28,7 +28,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Messages wait for over five minutes. Add workers, up to the number of partitions.
+          summary: Messages wait for over five minutes. Add workers, up to half the number of partitions.
 
       - alert: StreamnbInputExpired
         expr: sum by (job, topic) (increase(streamnb_expired_total[1h])) > 0

@@ -104,7 +104,9 @@ def test_scaling_and_probes_follow_the_settings(deploy, resources, monkeypatch):
     assert (trigger["consumerGroup"], trigger["topic"]) == (settings.name, *settings.topic_names.unlabelled)
     assert addresses[trigger["bootstrapServersFromEnv"]] == settings.kafka.bootstrap_servers
     (setup,) = resources["Job", "streamnb-setup"]["spec"]["template"]["spec"]["containers"]
-    assert scaling["maxReplicaCount"] == int(setup["args"][-1])
+    assert 2 * scaling["maxReplicaCount"] == int(setup["args"][-1])
+    compose = yaml.safe_load((deploy / "compose.yaml").read_text())
+    assert compose["services"]["setup"]["command"] == setup["args"]
     assert worker["ports"][0]["containerPort"] == settings.http.port
     (console,) = resources["Deployment", "streamnb-console"]["spec"]["template"]["spec"]["containers"]
     assert console["ports"][0]["containerPort"] == settings.console.port
