@@ -10,6 +10,7 @@ from werkzeug.exceptions import Forbidden, MisdirectedRequest, Unauthorized
 
 from streamnb.errors import SettingsError
 from streamnb.settings.console import ConsoleSettings
+from streamnb.worker.addresses import is_loopback
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -29,17 +30,12 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         return None
 
 
-def _is_loopback(host: str) -> bool:
-    address = _address(host)
-    return address.is_loopback if address else host.lower() == "localhost"
-
-
 class Guard:
     """Refuses settings that would leave the console open, then each request that should not be served."""
 
     def __init__(self, settings: ConsoleSettings) -> None:
         self._token = settings.token.get_secret_value() if settings.token else ""
-        self._local = _is_loopback(settings.host)
+        self._local = is_loopback(settings.host)
         self._names = {name.lower() for name in (settings.host, *settings.allowed_hosts)}
         if not self._token and (settings.allowed_hosts or not self._local):
             cause = "console.allowed_hosts" if self._local else f"console.host = {settings.host!r}"
@@ -61,7 +57,7 @@ class Guard:
 
     def _knows(self, host: str) -> bool:
         # A foreign site can point its own name at this machine, but it cannot own an address.
-        return host in self._names or _is_loopback(host) or (not self._local and _address(host) is not None)
+        return host in self._names or is_loopback(host) or (not self._local and _address(host) is not None)
 
     @staticmethod
     def _is_cross_site(request: Request) -> bool:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.errors import StreamnbError
 from streamnb.files.progress import progress
 from streamnb.kafka import Cluster
 from streamnb.messages import Records
@@ -15,6 +14,7 @@ from streamnb.messages.labels import Label, LabelBatch, LabelReader
 from streamnb.settings import Settings, Task
 from streamnb.settings.text import TextSettings
 from streamnb.text import Featurizer
+from streamnb.worker.label_log import require_fit
 
 _TASK_STEP = 0x9E3779B97F4A7C15
 
@@ -34,11 +34,10 @@ class LabelLog:
     def __init__(self, settings: Settings, cluster: Cluster) -> None:
         self.settings, self.cluster = settings, cluster
         self.topic = settings.topic_names.labelled
-        partitions = cluster.topic(self.topic).partitions
-        if len(partitions) != 1:
-            raise StreamnbError(f"{self.topic} has {len(partitions)} partitions: labels need exactly one")
-        (self.partition,) = partitions
-        self.start, self.end = cluster.bounds(partitions)[self.partition]
+        topic = cluster.topic(self.topic)
+        require_fit(topic, {})
+        (self.partition,) = topic.partitions
+        self.start, self.end = cluster.bounds(topic.partitions)[self.partition]
         # A class that `classes` no longer lists must still be found, to be renamed.
         any_class = {"classes": (), "tasks": dict.fromkeys(settings.tasks, Task())}
         self._reader = LabelReader(settings.model_copy(update=any_class))

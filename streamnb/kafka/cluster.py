@@ -153,8 +153,8 @@ class Cluster:
         partitions = self.partitions(topics)
         committed = self.committed(partitions)
         return {
-            partition: max(0, end - max(start, committed.get(partition, start)))
-            for partition, (start, end) in self.bounds(partitions).items()
+            partition: bounds.lag(committed.get(partition))
+            for partition, bounds in self.bounds(partitions).items()
         }
 
     def reader(

@@ -31,6 +31,10 @@ class Bounds(NamedTuple):
     start: int
     end: int
 
+    def lag(self, committed: int | None) -> int:
+        """The offsets still to be read. Those that have expired no longer wait."""
+        return max(0, self.end - max(self.start, committed or 0))
+
 
 class Member(NamedTuple):
     client_id: str

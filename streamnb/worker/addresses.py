@@ -1,4 +1,4 @@
-"""How `streamnb status` finds the workers: each tells its HTTP port in its Kafka client id."""
+"""HTTP addresses. `streamnb status` finds a worker by the port that it tells in its Kafka client id."""
 
 import ipaddress
 import re
@@ -18,3 +18,10 @@ def url(member: Member) -> str | None:
     bound = ipaddress.ip_address(bytes.fromhex(found[1]))
     host = member.host if bound.is_unspecified else str(bound)
     return f"http://[{host}]:{found[2]}" if ":" in host else f"http://{host}:{found[2]}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

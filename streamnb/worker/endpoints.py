@@ -1,7 +1,6 @@
 """The worker's HTTP port: probes, metrics and status."""
 
 import errno
-import ipaddress
 import json
 import logging
 import socket
@@ -16,6 +15,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, gener
 
 from streamnb.errors import SettingsError
 from streamnb.settings.kafka import HttpSettings
+from streamnb.worker.addresses import is_loopback
 from streamnb.worker.state import State
 
 log = logging.getLogger(__name__)
@@ -82,8 +82,8 @@ class _Request(BaseHTTPRequestHandler):
 
     def _status(self) -> None:
         # It holds surging terms, and a web page can reach a loopback port by pointing its own name at it.
-        if _is_loopback(self.server.host) and not _is_loopback(
-            urlsplit(f"//{self.headers['Host']}").hostname
+        if is_loopback(self.server.host) and not is_loopback(
+            urlsplit(f"//{self.headers['Host']}").hostname or ""
         ):
             return self._reply(HTTPStatus.FORBIDDEN, "ask for localhost or 127.0.0.1")
         status = self.server.worker.status("fingerprint" in parse_qs(urlsplit(self.path).query))
@@ -101,10 +101,3 @@ class _Request(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         """Probes come every few seconds, and would drown the log."""
-
-
-def _is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False

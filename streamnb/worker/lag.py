@@ -40,10 +40,10 @@ class LagMeter:
     def _measure(self) -> None:
         cluster, now = self._cluster, time.time()
         own = sorted(self._scorer.partitions - {self._labels})
-        ends = cluster.offsets([self._labels, *own], "latest")
+        bounds = cluster.bounds([self._labels, *own])
         committed = cluster.committed(own) if own else {}
-        self._replica.end = ends[self._labels]
-        behind = {partition: max(0, ends[partition] - committed.get(partition, 0)) for partition in own}
+        self._replica.end = bounds[self._labels].end
+        behind = {partition: bounds[partition].lag(committed.get(partition)) for partition in own}
         self._level_at |= {partition: now for partition, records in behind.items() if not records}
         self._behind_since = {
             key: self._behind_since.get(key, now) for key, records in behind.items() if records

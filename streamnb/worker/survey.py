@@ -60,9 +60,9 @@ def survey(settings: Settings, urls: Sequence[str] = ()) -> Survey:
 def _lag(cluster: Cluster, settings: Settings) -> list[Survey]:
     partitions = cluster.partitions(settings.topic_names.unlabelled)
     committed, lags = cluster.committed(partitions), []
-    for partition, (start, end) in cluster.bounds(partitions).items():
-        offset = committed.get(partition, start)
-        counts = {"records": max(0, end - max(start, offset)), "expired": max(0, start - offset)}
+    for partition, bounds in cluster.bounds(partitions).items():
+        offset = committed.get(partition, bounds.start)
+        counts = {"records": bounds.lag(offset), "expired": max(0, bounds.start - offset)}
         lags.append({"topic": partition.topic, "partition": partition.number, "offset": offset} | counts)
     return lags
 

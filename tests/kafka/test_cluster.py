@@ -164,3 +164,7 @@ def test_the_last_wanted_records_are_found_however_far_back(connect, kafka, name
     assert last(cluster, name, 3, bool) == (numbered(3, 997), {0: 1000})
     assert last(cluster, name, 3, lambda value: len(value) == 1)[0] == numbered(3, 7)
     assert last(cluster, name, 3, lambda value: value == b"5")[0] == [b"5"]
+
+
+def test_expired_records_are_no_part_of_the_lag():
+    assert [Bounds(40, 100).lag(committed) for committed in (None, 10, 70, 120)] == [60, 60, 30, 0]
