@@ -3,16 +3,17 @@
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
 
 from streamnb import archive
-from streamnb.arguments import as_fields, as_names, as_texts, as_times
-from streamnb.decisions import Result
+from streamnb.arguments import as_fields, as_labels, as_list, as_names, as_texts, as_times
+from streamnb.decisions import ACCEPT, Result
 from streamnb.errors import InputError, SnapshotError
 from streamnb.learner import Learner
-from streamnb.model import Labels
+from streamnb.model import Labels, State
 from streamnb.model.explanation import Explanation
 from streamnb.settings import PLAIN_TASK, Settings
 from streamnb.shortcut import answer
@@ -34,6 +35,9 @@ class Classifier(Learner):
     Threads may share one.
     """
 
+    _loaded: Mapping[str, State] = MappingProxyType({})
+    """Every task of the file that it came from, so that saving it loses none."""
+
     def learn(
         self,
         texts: Iterable[str],
@@ -48,11 +52,11 @@ class Classifier(Learner):
         `times` are datetimes or seconds since 1970, and default to now. `fields` has one value a text for
         each of the categorical and numeric fields. Bad input raises InputError, and nothing is learned.
         """
-        names = as_names(labels, "label")
+        names = as_labels(labels)
         if None in names:
             raise InputError(f"label {names.index(None)} is missing")
         features = self._identified(texts, ids, fields)
-        listed = None if weights is None else list(weights)
+        listed = None if weights is None else as_list(weights, "weight")
         self._apply_all(features, Labels(names, listed, self._times(times, len(names))))
 
     def retract(self, ids: Iterable[Any] | None, texts: Iterable[str], fields: Columns | None = None) -> None:
@@ -70,7 +74,7 @@ class Classifier(Learner):
         features = self._identified(texts, ids, fields)
         self._update()
         result = self.classify(features)
-        sure = np.flatnonzero((result.confidence >= rule.confidence) & np.equal(result.decisions, "accept"))
+        sure = np.flatnonzero((result.confidence >= rule.confidence) & (result.codes == ACCEPT))
         names, ones = [result.labels[i] for i in sure], np.ones(len(sure))
         labels = Labels(names, ones * rule.weight, self._times(None, len(sure)), guessed=ones)
         self._apply_all(features.take(sure), labels)
@@ -82,7 +86,7 @@ class Classifier(Learner):
             self._update()
         tables, listed = self.featurizer.tables, as_texts(texts)
         if fields is not None or not tables:
-            return self.classify(self.featurizer.features(listed, as_fields(fields)))
+            return self.classify(self.featurizer.features(listed, self._fields(fields)))
         (table, policy, _), count = self._serving, len(listed)
         rules = policy.rules
         outputs = (
@@ -98,7 +102,9 @@ class Classifier(Learner):
         """The pieces of a text that push for and against a class: by default, the predicted one."""
         if self._changed:
             self._update()
-        return self.explain_as_served(text, as_names([label], "label")[0], fields)
+        columns = self._fields({name: [value] for name, value in (fields or {}).items()}) or {}
+        row = {name: column[0] for name, column in columns.items()}
+        return self.explain_as_served(text, as_labels([label])[0], row)
 
     def save(self, path: str | Path) -> None:
         archive.write(path, self._dumps())
@@ -111,19 +117,24 @@ class Classifier(Learner):
             archive.require_shape(snapshot, settings)
         if task not in snapshot.states:
             raise SnapshotError(f"{path} holds the tasks {list(snapshot.states)}: name one, not {task!r}")
-        return cls(settings or snapshot.settings, task, state=snapshot.states[task])
+        model = cls(settings or snapshot.settings, task, state=snapshot.states[task])
+        model._loaded = snapshot.states
+        return model
 
     def __getstate__(self) -> tuple[Settings, str, bytes]:
         return self.settings, self.task, self._dumps()
 
     def __setstate__(self, saved: tuple[Settings, str, bytes]) -> None:
         settings, task, data = saved
-        Classifier.__init__(self, settings, task, state=archive.loads(data).states[task])
+        self._loaded = archive.loads(data).states
+        Classifier.__init__(self, settings, task, state=self._loaded[task])
 
     def _dumps(self) -> bytes:
         with self.state.lock:
             seen = int(self.state.columns.totals["labels"].sum())
-            return archive.dumps(archive.Snapshot(self.settings, {self.task: self.state}, seen, created=0.0))
+            return archive.dumps(
+                archive.Snapshot(self.settings, {**self._loaded, self.task: self.state}, seen, created=0.0)
+            )
 
     def _identified(
         self, texts: Iterable[str], ids: Iterable[Any] | None, fields: Columns | None
@@ -131,12 +142,16 @@ class Classifier(Learner):
         listed, named = as_texts(texts), None if ids is None else as_names(ids, "id")
         if named is not None and len(named) != len(listed):
             raise InputError(f"expected {len(listed)} ids, one a text, got {len(named)}")
-        return self.featurizer.features(listed, as_fields(fields), named, identify=True)
+        return self.featurizer.features(listed, self._fields(fields), named, identify=True)
 
-    def _times(self, times: Iterable[Any] | None, count: int) -> Any:
-        if times is not None:
-            return as_times(times)
-        return np.full(count, time.time()) if self.state.task.model.half_life else None
+    def _fields(self, fields: Columns | None) -> dict[str, list[Any]] | None:
+        return None if fields is None else as_fields(fields, self.settings.fields.categorical)
+
+    def _times(self, times: Iterable[Any] | None, count: int) -> list[float] | None:
+        now = time.time() if self.state.task.model.half_life else np.nan
+        if times is None:
+            return None if np.isnan(now) else [now] * count
+        return [now if moment is None else moment for moment in as_times(times)]
 
     def _apply_all(self, features: Features, labels: Labels) -> None:
         if refused := self.apply(features, labels):
@@ -145,6 +160,5 @@ class Classifier(Learner):
 
     def _update(self) -> None:
         if self.refit_due:
-            self.refit()
-        else:
-            self.catch_up()
+            self.refit(if_due=True)  # Another thread may be at it already.
+        self.catch_up()

@@ -99,9 +99,11 @@ class Learner:
                 or time.monotonic() - self._changed_at > _QUIET_SECONDS
             )
 
-    def refit(self) -> None:
+    def refit(self, *, if_due: bool = False) -> None:
         """Derive the table and the thresholds anew from the standing labels."""
         with self._refitting:
+            if if_due and not self.refit_due:
+                return
             with self.state.lock:
                 copy, counts = contents(self.state, for_refit=True), self.label_counts
                 changed, self._next_backlog = self._changed, _Backlog()

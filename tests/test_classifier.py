@@ -1,12 +1,14 @@
 import pickle
 import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from streamnb import Classifier, InputError, Settings, SettingsError, SnapshotError, learner
+from streamnb import Classifier, InputError, Settings, SettingsError, SnapshotError, archive, learner
 from streamnb.sample import headlines
 from streamnb.settings import load_settings
 
@@ -215,6 +217,55 @@ def test_a_class_that_has_aged_away_and_an_empty_memory_still_give_answers():
     assert accuracy(aged.predict(ASKED).labels, LABELS[-150:]) > 0.6
 
 
+@pytest.mark.parametrize("prior", ["uniform", "smoothed", {"财经": 1}])
+def test_a_faded_class_does_not_win_under_another_prior(prior):
+    model = Classifier(Settings(model={"half_life": "1d", "prior": prior}))
+    times = [1.8e9 - 60 * 86400 * (label == "财经") for label in LABELS[:-150]]
+    model.learn(TEXTS[:-150], LABELS[:-150], times=times)
+    assert accuracy(model.predict(ASKED).labels, LABELS[-150:]) > 0.6
+
+
+def test_the_spellings_of_a_category_a_label_and_a_character_are_one():
+    model = Classifier(Settings(fields={"categorical": ["site"]}))
+    model.learn(["a\ufa6c", "好"], ["x", " y "], fields={"site": [7.0, True]})
+    model.retract(None, ["a\U000242ee"], {"site": ["7"]})
+    assert pickle.loads(pickle.dumps(model)).label_counts == {"y": 1}
+    assert model.state.counts.frequencies.min() == 0
+
+
+def test_gaps_in_pandas_columns_are_missing_values():
+    frame = pd.DataFrame({"text": ["甲", "乙"], "label": ["a", "b"], "x": [1.5, None]})
+    frame["site"], frame["id"] = pd.array(["s", None], "string"), pd.array([1, None], "Int64")
+    frame["time"] = pd.to_datetime(["2027-01-04", None])
+    model = Classifier(
+        Settings(fields={"categorical": ["site"], "numeric": ["x"]}, model={"half_life": "999w"})
+    )
+    model.learn(frame.text, frame.label, frame.id, frame.time, fields=frame[["site", "x"]])
+    assert model.predict(frame.text, frame[["site", "x"]]).labels == ["a", "b"]
+    model.retract([1, None], ["甲", "乙"], {"site": ["s", None], "x": [1.5, None]})
+    assert model.label_counts == {}
+
+
+def test_saving_one_task_of_a_file_keeps_the_others(tmp_path):
+    settings, path = Settings(tasks={"topic": {}, "mood": {}}), tmp_path / "model.snb"
+    models = {task: Classifier(settings, task) for task in settings.tasks}
+    models["mood"].learn(["好"], ["正面"])
+    archive.write(path, archive.dumps(archive.Snapshot(settings, {t: m.state for t, m in models.items()})))
+    topic = Classifier.load(path, "topic")
+    topic.learn(["降准"], ["财经"])
+    topic.save(path)
+    assert [Classifier.load(path, task).label_counts for task in settings.tasks] == [{"财经": 1}, {"正面": 1}]
+
+
+def test_threads_that_find_a_refit_due_share_one(monkeypatch):
+    model, real, calls = Classifier(), learner.refit, []
+    model.learn(TEXTS, LABELS)
+    monkeypatch.setattr(learner, "refit", lambda *arguments: calls.append(1) or real(*arguments))
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda _: model.predict(TEXTS[:1]).labels, range(4)))
+    assert (answers, calls) == ([LABELS[:1]] * 4, [1])
+
+
 def test_arrays_iterators_and_numbers_serve_as_input():
     model = Classifier()
     model.learn(
@@ -237,6 +288,8 @@ def test_arrays_iterators_and_numbers_serve_as_input():
         ({"labels": ["a", "typo"]}, "not in classes"),
         ({"texts": "甲乙"}, "a list of texts"),
         ({"texts": ["甲", 5]}, "text 1 must be a string"),
+        ({"weights": 2}, "a list of weights"),
+        ({"fields": [{"x": 1}] * 2}, "map each name"),
         ({"ids": [1]}, "expected 2 ids"),
         ({"times": [0, "昨天"]}, "time"),
         ({"fields": {"x": [1, "多"]}}, "'x' must hold numbers"),

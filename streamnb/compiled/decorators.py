@@ -55,7 +55,8 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # numba would first import its whole compiler, for half a second. A kernel needs only the runtime.
         rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)
+        with contextlib.suppress(OSError):
+            return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):

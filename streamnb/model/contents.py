@@ -85,7 +85,8 @@ def contents(state: State, *, for_refit: bool = False) -> Contents:
             columns=[column for number in order if (column := state.columns.all[number])],
             totals=state.columns.totals[order],
             moments=state.moments[order] if fields else moments.empty(len(order), 0),
-            frequencies=state.counts.frequencies.copy(),
+            # In range even if another release of jieba or Unicode gave a retraction other features.
+            frequencies=state.counts.frequencies.clip(0, int(state.columns.totals["labels"].sum())),
             row_lengths=np.diff(bounds),
             cell_columns=cell_columns,
             cell_amounts=cell_amounts,

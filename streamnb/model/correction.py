@@ -28,8 +28,7 @@ def _score(
     for lane in range(0, width, LANES):
         total = lanes.load(table, lane) * _BIAS_SAY
         for at in range(start, end):
-            if lane == 0:
-                fetch(table, examples.values, at)
+            fetch(table, examples.values, at, lane)
             say = abs(says[uint64(at)]) if revisit else max(says[uint64(at)], float32(0))
             total += lanes.load(table, (examples.values[uint64(at)] >> TALLY_BITS) * width + lane) * say
         lanes.store(target, offset + lane, total)

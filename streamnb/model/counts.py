@@ -5,6 +5,7 @@ it has seen.
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from streamnb.compiled import inlined, int64, kernel, uint64
@@ -18,7 +19,7 @@ COLUMN_BITS = 32
 
 _KEY, _AMOUNT = 0, 1
 _FULLEST = 0.75
-_AHEAD, _BLOCK = 40, 256
+_AHEAD, _BLOCK = 64, 256
 _SPREAD = 0x5851F42D4C957F2D
 
 
@@ -65,9 +66,17 @@ def add(
 
 
 @inlined
-def announce(cells: Cells, values: NDArray[np.uint32], start: int, end: int, column: int) -> None:
-    """Fetch the first cells that a later `add` will need."""
+def announce(
+    cells: Cells,
+    frequencies: NDArray[np.int32],
+    values: NDArray[np.uint32],
+    start: int,
+    end: int,
+    column: int,
+) -> None:
+    """Fetch the first cells and frequencies that a later label will need."""
     for at in range(start, min(end, start + _AHEAD)):
+        prefetch(frequencies, values[at] >> TALLY_BITS)
         prefetch(cells, 2 * _home(cells, _key(values[at] >> TALLY_BITS, column)))
 
 
@@ -108,6 +117,22 @@ def _filled(cells: Cells, first: int, bounds: NDArray[np.int32], slots: NDArray[
     return count
 
 
+@inlined
+def _sort_row(
+    columns: NDArray[np.int32], amounts: Cells, start: int, end: int, by_rank: Cells, present: Cells
+) -> None:
+    """Set a bit for each column, and read the bits off in order."""
+    for at in range(start, end):
+        by_rank[columns[at]] = amounts[at]
+        present[columns[at] >> 6] |= 1 << (columns[at] & 63)
+    for word in range(len(present)):
+        bits, present[word] = present[word], 0
+        while bits:
+            column = 64 * word + trailing_zeros(bits)
+            columns[start], amounts[start] = column, by_rank[column]
+            bits, start = bits & bits - 1, start + 1
+
+
 @kernel
 def _by_bucket(
     cells: Cells, buckets: int, ranks: NDArray[np.int32]
@@ -131,13 +156,10 @@ def _by_bucket(
         for k in range(count):
             columns[places[k]] = ranks[(cells[filled[k], _KEY] & 0xFFFFFFFF) - 1]
             amounts[places[k]] = cells[filled[k], _AMOUNT]
+    by_rank, present = np.empty(len(ranks), np.int64), np.zeros(len(ranks) // 64 + 1, np.int64)
     for bucket in range(buckets):
-        for at in range(bounds[bucket] + 1, bounds[bucket + 1]):
-            column, amount, place = columns[at], amounts[at], at
-            while place > bounds[bucket] and columns[place - 1] > column:
-                columns[place], amounts[place] = columns[place - 1], amounts[place - 1]
-                place -= 1
-            columns[place], amounts[place] = column, amount
+        if bounds[bucket + 1] - bounds[bucket] > 1:
+            _sort_row(columns, amounts, bounds[bucket], bounds[bucket + 1], by_rank, present)
     return bounds[:-1], columns, amounts
 
 

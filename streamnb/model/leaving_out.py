@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.compiled import float32, inlined, kernel, lanes, uint64
+from streamnb.compiled import float32, inlined, int64, kernel, lanes, uint64
 from streamnb.compiled.lanes import LANES
 from streamnb.model.examples import Examples
 from streamnb.model.likelihoods import (
@@ -22,7 +22,7 @@ from streamnb.model.scoring import fetch, text_end
 from streamnb.text.features import ONCE, TALLY, TALLY_BITS
 
 _KNOWN = float32(np.log(0.51))
-_RUN = 64
+_RUN = 96
 
 
 class LeftOut(NamedTuple):
@@ -36,14 +36,15 @@ class LeftOut(NamedTuple):
 def _shift(counts: Rows, sizes: Sizes, examples: Examples, story: int, sign: int) -> None:
     """Take a story out of the counts, or put it back."""
     for i in range(examples.stories[story], examples.stories[story + 1]):
-        owner, weight = uint64(examples.classes[i]), sign * examples.shares[i] * examples.weights[i]
+        owner, weight = int64(examples.classes[i]), sign * examples.shares[i] * examples.weights[i]
         frequency, tallies = float32(sign * examples.shares[i] * (not examples.guessed[i])), 0
         for at in range(examples.bounds[i], examples.bounds[i + 1]):
             if sign < 0:
-                fetch(counts, examples.values, at)
+                fetch(counts, examples.values, at, owner)
+                fetch(counts, examples.values, at, counts.shape[1] - 1)
             value = examples.values[uint64(at)]
             row = value >> uint64(TALLY_BITS)
-            counts[row, owner] += float32(weight / ONCE) * float32(value & TALLY)
+            counts[row, uint64(owner)] += float32(weight / ONCE) * float32(value & TALLY)
             counts[row, uint64(counts.shape[1] - 1)] += frequency
             tallies += value & TALLY
         sizes.occurrences[owner] += weight / ONCE * tallies
@@ -91,6 +92,7 @@ def _score(
         for lane in range(0, sizes.classes, LANES):
             total, weights = lanes.load(result.scores, i * width + lane), float32(0)
             for k in range(len(rows)):
+                fetch(counts, examples.values, first + k, lane)
                 count, weight = (
                     lanes.load(counts, (rows[k] >> TALLY_BITS) * width + lane),
                     max(says[k], float32(0)),

@@ -59,6 +59,7 @@ def _count(
     books.cell_usage[1] += filled
     if not books.guessed[column]:
         for at in range(start, end):
+            prefetch(books.frequencies, values[uint64(min(at + 64, end - 1))] >> TALLY_BITS)
             books.frequencies[values[uint64(at)] >> uint64(TALLY_BITS)] += step
     books.totals[column]["labels"] += step
     books.totals[column]["amount"] += amount
@@ -128,11 +129,17 @@ def post(
     for labels in books.class_labels:
         classes += labels > 0
     for i in range(start, len(postings)):
-        if i + 1 < len(postings):
-            counts.announce(books.cells, values, bounds[i + 1], bounds[i + 2], postings[i + 1]["column"])
-            for at in range(bounds[i + 1], min(bounds[i + 2], bounds[i + 1] + 64)):
-                prefetch(books.frequencies, values[uint64(at)] >> TALLY_BITS)
-            prefetch(books.slots, ledger.home(books.slots, books.examples[first_example + i + 1]["identity"]))
+        soon = i + 2
+        if soon < len(postings):
+            counts.announce(
+                books.cells,
+                books.frequencies,
+                values,
+                bounds[soon],
+                bounds[soon + 1],
+                postings[soon]["column"],
+            )
+            prefetch(books.slots, ledger.home(books.slots, books.examples[first_example + soon]["identity"]))
         posting = postings[i]
         slot = ledger.slot_of(books.entries, books.slots, books.examples[first_example + i]["identity"])
         old = books.slots[slot]

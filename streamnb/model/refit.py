@@ -180,7 +180,8 @@ def _held_out(copy: Contents, examples: Examples, weighing: Weighing) -> NDArray
 def _prior(documents: NDArray[np.float64], weighing: Weighing) -> Rows:
     """What the setting `prior` adds to each class's bias."""
     settings = weighing.settings
-    learned = np.maximum(documents, 1e-30)
+    # Undoing the prior of a class that has aged away must not lift it above all the others.
+    learned = np.maximum(documents, max(1, documents.sum() / 1000) if settings.correction else 1e-30)
     if isinstance(settings.prior, dict):
         usual = np.mean(list(settings.prior.values()))
         wanted = np.array([settings.prior.get(name, usual) for name in weighing.classes])

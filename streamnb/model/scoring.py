@@ -11,8 +11,8 @@ from streamnb.text.features import CATEGORY, TALLY, TALLY_BITS
 Values = NDArray[np.uint32]
 Index = NDArray[np.int32]
 
-_AHEAD = 32
-_RUN = 128
+_AHEAD = 96
+_RUN = 96
 
 
 @kernel
@@ -23,6 +23,7 @@ def to_rows(values: Values, index: Index, most: int) -> Values:
     """
     rows = np.empty(len(values) + _AHEAD, np.uint32)
     for at in range(len(values)):
+        lanes.prefetch(index, values[uint64(min(at + _AHEAD, len(values) - 1))] >> TALLY_BITS)
         value = int64(values[at])
         row = int64(index[uint64(value >> TALLY_BITS)])
         rows[at] = row << TALLY_BITS | value & CATEGORY | min(value & TALLY, most) * (row > 0)
@@ -31,12 +32,9 @@ def to_rows(values: Values, index: Index, most: int) -> Values:
 
 
 @inlined
-def fetch(table: Rows, rows: Values, at: int) -> None:
-    """Scoring waits on memory, so ask for the row of a feature well after `at`."""
-    start = (rows[uint64(at + _AHEAD)] >> TALLY_BITS) * table.shape[1]
-    lanes.prefetch(table, start)
-    for lane in range(LANES, table.shape[1], LANES):
-        lanes.prefetch(table, start + lane)
+def fetch(table: Rows, rows: Values, at: int, lane: int) -> None:
+    """Scoring waits on memory, so ask for one cache line of the row of a feature well after `at`."""
+    lanes.prefetch(table, (rows[uint64(at + _AHEAD)] >> TALLY_BITS) * table.shape[1] + lane)
 
 
 @inlined
@@ -70,6 +68,10 @@ def score(
     """
     rows, width, length = to_rows(values, index, most), table.shape[1], float32(1)
     says, rule = np.empty(_RUN, np.float32), Say(ceiling, idf, normalised)
+    last = width - LANES
+    for at in range(min(_AHEAD, len(values))):
+        for lane in range(0, width, LANES):
+            fetch(table, rows, at - _AHEAD, lane)
     for i in range(len(scores)):
         start, end = bounds[i], text_end(rows, bounds[i], bounds[i + 1])
         for lane in range(0, width, LANES):
@@ -78,17 +80,18 @@ def score(
         for first in range(start, end, _RUN):
             run, total = min(_RUN, end - first), lanes.splat(0)
             for k in range(run):
-                fetch(table, rows, first + k)
+                fetch(table, rows, first + k, width - 1)
                 row = rows[uint64(first + k)]
                 own = table[row >> uint64(TALLY_BITS), uint64(width - 1)]
                 say, rarity = weigh(rule, row, own)
                 says[k], squares, known = say, squares + say * say, known + (row > 0)
                 summed, rarities = summed + rarity * own, rarities + rarity
-                total += lanes.load(table, (row >> TALLY_BITS) * width) * say
-            lanes.store(scores, i * width, lanes.load(scores, i * width) + total)
-            for lane in range(LANES, width, LANES):
+                total += lanes.load(table, (row >> TALLY_BITS) * width + last) * say
+            lanes.store(scores, i * width + last, lanes.load(scores, i * width + last) + total)
+            for lane in range(0, last, LANES):
                 total = lanes.splat(0)
                 for k in range(run):
+                    fetch(table, rows, first + k, lane)
                     total += (
                         lanes.load(table, (rows[uint64(first + k)] >> TALLY_BITS) * width + lane) * says[k]
                     )

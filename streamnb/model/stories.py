@@ -40,9 +40,11 @@ def _commonness(
         # Counting up from the group's start makes it needless to clear what earlier groups left.
         common, boilerplate = start + enough[group, 0], start + enough[group, 1]
         for k in range(start, ends[group]):
-            upcoming = bounds[order[min(k + 4, len(order) - 1)]]
+            far, near = bounds[order[min(k + 6, len(order) - 1)]], order[min(k + 2, len(order) - 1)]
             for line in range(3):
-                prefetch(values, upcoming + 16 * line)
+                prefetch(values, far + 16 * line)
+            for at in range(bounds[near], min(bounds[near + 1], bounds[near] + 128)):
+                prefetch(seen, values[uint64(at)] >> TALLY_BITS)
             for at in range(bounds[order[k]], bounds[order[k] + 1]):
                 bucket = values[uint64(at)] >> uint64(TALLY_BITS)
                 seen[bucket] = count = max(seen[bucket], start) + 1

@@ -40,7 +40,7 @@ def _folded(character: str) -> int:
     plain = unicodedata.normalize("NFKC", character)
     plain = (plain if len(plain) == 1 else character).lower()[0]
     code, category = ord(plain), unicodedata.category(plain)[0]
-    if category in "LMN" and not any(code in script for script in _UNSPACED):
+    if category in "LMN" and code < TABLE_SIZE and not any(code in script for script in _UNSPACED):
         return code | LETTER
     return code | (PAUSE if category == "P" else 0) | (MARKUP if plain in "<&/@." else 0)
 

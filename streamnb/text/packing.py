@@ -1,5 +1,6 @@
 """A batch of texts as one array of code points, which is how kernels see them."""
 
+import functools
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -26,15 +27,19 @@ class Packed(NamedTuple):
         return [joined[start:end] for start, end in pairwise(self.bounds.tolist())]
 
 
+@functools.lru_cache(1024)
+def _bounds_of_one(length: int) -> NDArray[np.int64]:
+    return np.array([0, length], _PLACE)
+
+
 def pack(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     """The two arrays of `Packed`."""
     # "utf-32" has a fast path that "utf-32-le" lacks; the offset skips its byte order mark.
     codes = np.frombuffer("".join(texts).encode("utf-32", "surrogatepass"), _CODE_POINT, -1, 4)
-    bounds = np.zeros(len(texts) + 1, _PLACE)
     if len(texts) == 1:
-        bounds[1] = len(codes)
-    else:
-        np.add.accumulate(np.fromiter(map(len, texts), _PLACE, len(texts)), out=bounds[1:])
+        return codes, _bounds_of_one(len(codes))
+    bounds = np.zeros(len(texts) + 1, _PLACE)
+    np.add.accumulate(np.fromiter(map(len, texts), _PLACE, len(texts)), out=bounds[1:])
     return codes, bounds
 
 

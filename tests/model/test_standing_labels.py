@@ -170,6 +170,7 @@ def test_self_training_is_off_by_default_never_calibrates_and_can_be_removed(sam
         each.learn(texts, labels)
     with pytest.raises(InputError, match="self-training is off"):
         plain.self_train(asked)
+    assert model.self_train([]) == 0
     assert model.self_train(asked + texts) > 50
     assert model.label_counts == plain.label_counts
     assert model.predict(asked).probabilities.tolist() != plain.predict(asked).probabilities.tolist()
