@@ -1,4 +1,4 @@
-"""What each option is worth: the change in accuracy against the defaults, on the last fifth of each train split."""
+"""What each option is worth: accuracy against the defaults, on the last fifth of each train split."""
 
 import argparse
 from collections.abc import Callable
