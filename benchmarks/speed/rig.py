@@ -5,20 +5,15 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
-from confluent_kafka import (
-    Consumer,
-    ConsumerGroupState,
-    ConsumerGroupTopicPartitions,
-    Producer,
-    TopicPartition,
-)
+from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 
 from benchmarks.speed.measure import (
@@ -32,7 +27,7 @@ from benchmarks.speed.measure import (
     pinned,
 )
 from tools.broker import Broker
-from tools.process import Process, free_port
+from tools.process import Process, free_port, wait_until
 from tools.redis_server import RedisServer
 
 PARTITIONS = 8
@@ -58,6 +53,11 @@ class Worker(Process):
             return {}
 
 
+def _sharing(workers: list[Worker]) -> bool:
+    held = [sum(".unlabelled:" in name for name in each.status().get("partitions", ())) for each in workers]
+    return sum(held) == PARTITIONS and min(held) > 0
+
+
 @dataclass
 class Lane:
     """An input topic, `<name>.unlabelled`, and the processes of each group that reads all of it."""
@@ -79,6 +79,7 @@ class Rig:
         self._admin = AdminClient(self._connection)
         self._names = (f"bench{number}" for number in count())
         self._started = ExitStack()
+        self._watchers: dict[str, Consumer] = {}
 
     def producer(self, **config: Any) -> Producer:
         quick = {"linger.ms": 20, "queue.buffering.max.messages": 0, "delivery.report.only.error": True}
@@ -108,10 +109,15 @@ class Rig:
         for made in self._admin.create_topics([*wide, labelled]).values():
             made.result()
         self._started.callback(self._delete, [topic.topic for topic in (*wide, labelled)])
+        wait_until(lambda: all(self._is_led(topic.topic) for topic in wide), "the new topics")
         return name
 
+    def _is_led(self, topic: str) -> bool:
+        with suppress(KafkaException):
+            return bool(self.ends(topic))
+        return False
+
     def _delete(self, topics: list[str]) -> None:
-        # With a request still open when the broker ends, the client hangs the interpreter's exit.
         wait(self._admin.delete_topics(topics).values())
 
     def worker(self, name: str, **settings: Any) -> Worker:
@@ -146,19 +152,16 @@ class Rig:
         """End every process and delete every topic made so far."""
         self._started.close()
 
+    def close(self) -> None:
+        """Call while the broker runs: a client that outlives it can hang the interpreter's exit."""
+        self.clear()
+        del self._admin
+
     def settle(self, lane: Lane) -> None:
-        """Wait until every process has its share of the partitions."""
-        for group, members in lane.groups.items():
-
-            def shared(group: str = group, size: int = len(members)) -> bool:
-                answer = self._admin.describe_consumer_groups([group])[group]
-                if answer.exception() or answer.result().state != ConsumerGroupState.STABLE:
-                    return False
-                held = [member.assignment.topic_partitions for member in answer.result().members]
-                inputs = [sum(each.topic == f"{lane.name}.unlabelled" for each in own) for own in held]
-                return len(inputs) == size and sum(inputs) == PARTITIONS and min(inputs) > 0
-
-            members[0].wait_for(shared, "its group to settle", timeout=240)
+        """Wait until every worker has its share of the partitions."""
+        for members in lane.groups.values():
+            if workers := [member for member in members if isinstance(member, Worker)]:
+                workers[0].wait_for(partial(_sharing, workers), "its group to settle", timeout=240)
         for process in lane.processes:
             pin(process.pid, OTHER_CORES)
 
@@ -174,15 +177,19 @@ class Rig:
         asked = {TopicPartition(topic, number): OffsetSpec.latest() for number in range(PARTITIONS)}
         return {key.partition: end.result().offset for key, end in self._admin.list_offsets(asked).items()}
 
-    def _committed(self, group: str) -> dict[tuple[str, int], int]:
-        answer = self._admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])[group]
-        return {(each.topic, each.partition): each.offset for each in answer.result().topic_partitions}
+    def _committed(self, group: str, topic: str) -> dict[int, int]:
+        # Not by the admin client: asked about a group on a new broker, it can wait out its whole time-out.
+        if group not in self._watchers:
+            config = {"group.id": group, "isolation.level": "read_uncommitted", "enable.auto.commit": False}
+            self._watchers[group] = self._started.enter_context(closing(Consumer(self._connection | config)))
+        asked = [TopicPartition(topic, number) for number in range(PARTITIONS)]
+        return {each.partition: max(each.offset, 0) for each in self._watchers[group].committed(asked, 60)}
 
     def drained(self, lane: Lane, ends: Mapping[int, int], since: float) -> bool:
         """Whether every group has committed the input up to `ends`. It has two minutes from `since`."""
         for group, members in lane.groups.items():
-            committed = self._committed(group)
-            if any(committed.get((f"{lane.name}.unlabelled", number), 0) < ends[number] for number in ends):
+            committed = self._committed(group, f"{lane.name}.unlabelled")
+            if any(committed[number] < ends[number] for number in ends):
                 if time.perf_counter() > since + 120 or not all(member.alive for member in members):
                     raise RuntimeError(f"{group} did not finish its input:\n{members[0].log()[-3000:]}")
                 return False
@@ -230,4 +237,4 @@ def running(folder: Path) -> Iterator[Rig]:
         try:
             yield rig
         finally:
-            rig.clear()
+            rig.close()
