@@ -59,6 +59,7 @@ class Group:
         self._transactional = cluster.settings.transactional
         self._watch = Watch(cluster, topics)
         self._read: dict[Partition, int] = {}
+        self._in_step: dict[Partition, object] = {}
         with ExitStack() as opened:
             self._consumer = cluster.client.consumer(cluster.settings, cluster.group, client_id)
             opened.callback(self._consumer.close)
@@ -91,6 +92,7 @@ class Group:
         """Publish the outputs and move past the batch: both or neither, if delivery is exactly once."""
         producer = self._producer
         if self._transactional:
+            self._require_in_step(batch)
             producer.begin()
         for output in outputs:
             if output.values:
@@ -105,6 +107,21 @@ class Group:
             own = self.assignment()
             if offsets := {partition: at for partition, at in batch.offsets.items() if partition in own}:
                 self._consumer.commit(offsets)
+
+    def _require_in_step(self, batch: Batch) -> None:
+        """Once a generation, for each partition: the batch does not start behind the committed offset.
+
+        kafka-python keeps its position when it is evicted and then handed the same partition, although
+        another worker has served it meanwhile. Its new generation is valid, so the broker would not object.
+        """
+        starts = batch.offsets | {
+            Partition(run.topic, run.partition): run.offsets[0] for run in batch.runs[::-1]
+        }
+        if unchecked := [key for key in starts if self._in_step.get(key) != batch.membership]:
+            for partition, committed in self._consumer.committed(unchecked).items():
+                if committed > starts[partition]:
+                    raise BrokerError(f"another worker has served {partition} up to offset {committed}")
+            self._in_step |= dict.fromkeys(unchecked, batch.membership)
 
     def rewind(self) -> None:
         """Go back to the committed offsets, with a new producer.

@@ -2,11 +2,12 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from streamnb.kafka import Bounds, BrokerError, Partition, TooLarge
-from streamnb.kafka.group import Gap, Group, Output
+from streamnb.kafka.group import Gap, Group, Output, new_producer
 from tests.kafka.helpers import expire, make, numbered, publish, read, write, write_transactions
 from tests.support import wait_until
 
@@ -166,3 +167,20 @@ def test_without_transactions_no_offset_is_committed_for_a_partition_that_has_mo
         monkeypatch.setattr(group, "assignment", set)
         group.commit(batch, copied(batch, sink))
     assert cluster.committed([Partition(source, 0)]) == {Partition(source, 0): 0}
+
+
+def test_a_batch_that_another_member_has_committed_meanwhile_is_not_committed_again(cluster, name):
+    """kafka-python keeps its position when it is evicted and then handed the same partition."""
+    source, sink = prepared(cluster, name)
+    publish(cluster, source, numbered(10))
+    with Group(cluster, [source], SIZE) as group, closing(new_producer(cluster, SIZE)) as other:
+        batch = next_batch(group)
+        other.begin()
+        other.send(sink, numbered(3), [None] * 3)
+        other.send_offsets({Partition(source, 0): 3}, batch.membership)
+        other.commit()
+        with pytest.raises(BrokerError, match="another worker"):
+            group.commit(batch, copied(batch, sink))
+        group.rewind()
+        copy(group, sink, 7)
+    expect(cluster, sink, numbered(10))

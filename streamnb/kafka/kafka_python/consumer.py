@@ -79,8 +79,12 @@ class Consumer(Handle):
         return {Partition(*key) for key in self._client.assignment()}
 
     def positions(self) -> dict[Partition, int]:
+        found = {}
         with self._translated():
-            found = {Partition(*key): self._client.position(key, 0) for key in self._client.assignment()}
+            for key in self._client.assignment():
+                # The next poll reports that partition as adrift.
+                with suppress(errors.NoOffsetForPartitionError):
+                    found[Partition(*key)] = self._client.position(key, 0)
         return {partition: offset for partition, offset in found.items() if offset is not None}
 
     def committed(self, partitions: Collection[Partition]) -> dict[Partition, int]:
