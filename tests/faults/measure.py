@@ -64,7 +64,7 @@ def _drain(fleet, name):
     """Messages a second, and CPU seconds a message, of a new worker on the backlog's middle."""
     shared = fleet.topics.model_dump(include={"labelled", "unlabelled"})
     command = fleet.command.configured({"name": name, "topics": shared})
-    command.run("setup", "--partitions", 4)
+    command.configured({"redis": {"url": ""}}).run("setup")
     process = command.start("run")
     first, last = _reaching(process, 0.1 * _BACKLOG), _reaching(process, 0.8 * _BACKLOG)
     process.kill()
