@@ -13,7 +13,7 @@ Message = dict[str, Any]
 
 NEW_CLASS = "健康"
 _HELD_BACK = 240
-_FIRST_LABELS = 60
+_FIRST_LABELS = 100
 _ROUNDS = 2
 
 
