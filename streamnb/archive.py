@@ -7,8 +7,6 @@ array is a run of zstandard frames of at most 1 MiB unpacked, each after its pac
 """
 
 import hashlib
-import os
-import secrets
 import struct
 import time
 from collections.abc import Iterator
@@ -21,6 +19,7 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
+from streamnb.durable import replacing
 from streamnb.errors import SettingsError, SnapshotError
 from streamnb.model import State
 from streamnb.model.columns import Column
@@ -204,24 +203,11 @@ def require_shape(snapshot: Snapshot, settings: Settings) -> None:
 
 def write(path: str | Path, data: bytes) -> None:
     """Replace the file in one step, and return once the disk has it."""
-    path = Path(path).resolve()
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
-        with draft.open("xb") as file:
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
+        with replacing(Path(path)) as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
     except OSError as error:
-        draft.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from None
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
 
 
 def read(path: str | Path) -> Snapshot:

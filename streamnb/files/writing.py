@@ -3,9 +3,6 @@
 import csv
 import gzip
 import io
-import os
-import secrets
-import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +11,7 @@ from typing import BinaryIO, cast
 
 import msgspec
 
+from streamnb.durable import replacing
 from streamnb.errors import SettingsError, StreamnbError
 from streamnb.files.cells import Cell, as_text, guarded
 from streamnb.files.options import Format, format_named
@@ -37,7 +35,7 @@ def output(path: Path | None) -> Iterator[BinaryIO]:
         sys.stdout.buffer.flush()
         return
     try:
-        with _replacing(path) as file:
+        with replacing(path) as file:
             if path.suffix.lower() != ".gz":
                 yield file
                 return
@@ -47,27 +45,6 @@ def output(path: Path | None) -> Iterator[BinaryIO]:
         raise
     except OSError as error:
         raise StreamnbError(f"cannot write {path}: {error.strerror}") from None
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    if (path.exists() and not path.is_file()) or path.parts[:2] == ("/", "dev"):
-        with path.open("wb") as file:
-            yield file
-        return
-    path = path.resolve()
-    draft = path.with_name(f".{secrets.token_hex(6)}.part")
-    try:
-        with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            yield file
-            # An export may be the only copy of the labels, and must not replace the last with an empty file.
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_table(path: Path | None, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
