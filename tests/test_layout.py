@@ -31,6 +31,7 @@ LAYERS = [
     "settings",
     "sample",
     "times",
+    "durable",
     "errors",
 ]
 NETWORK = {"socket", "http", "redis", "kafka", "confluent_kafka"}
