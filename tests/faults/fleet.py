@@ -1,8 +1,10 @@
 """One model in production: its topics, its Redis, its traffic, and workers that something starts again."""
 
 import json
+import os
 import random
 import re
+import signal
 import urllib.request
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -73,6 +75,14 @@ class Worker:
         assert "Traceback" not in log, log[-3000:]
         return log.splitlines()[-1]
 
+    def stacks(self):
+        """End it so that Python's fault handler prints where each thread stood, and give the log's end."""
+        if self.process.alive:
+            os.kill(self.process.pid, signal.SIGABRT)
+            self.process.resume()
+            self.process.wait()
+        return self.process.log()[-12_000:]
+
     def wait_for_log(self, text, since=0):
         self.process.wait_for(
             lambda: text in self.process.log()[since:], f"the log to say {text!r}", PATIENCE
@@ -134,7 +144,7 @@ class Fleet:
         try:
             return wait_until(holds, what, PATIENCE)
         except TimeoutError as error:
-            logs = [f"{worker.process.log_path}:\n{worker.process.log()[-1500:]}" for worker in self.running]
+            logs = [f"{worker.process.log_path}:\n{worker.stacks()}" for worker in self.running]
             raise AssertionError("\n".join([f"{self.settings.name}: {error}", *logs])) from None
 
     def served(self):

@@ -1,10 +1,12 @@
 """The contract for topics, publishing and reading: both clients, on Kafka 4 and 3."""
 
+import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
-from streamnb.kafka import Bounds, BrokerError, MissingTopic, OutOfRange, Partition, TooLarge
+from streamnb.kafka import Bounds, BrokerError, MissingTopic, OutOfRange, Partition, TooLarge, confluent
 from streamnb.kafka.recent import last
 from tests.kafka.helpers import (
     add_partitions,
@@ -168,3 +170,13 @@ def test_the_last_wanted_records_are_found_however_far_back(connect, kafka, name
 
 def test_expired_records_are_no_part_of_the_lag():
     assert [Bounds(40, 100).lag(committed) for committed in (None, 10, 70, 120)] == [60, 60, 30, 0]
+
+
+def test_a_confluent_client_that_never_finishes_closing_is_left_behind(connect, kafka, caplog):
+    cluster, released = connect(kafka.servers, timeout=1), threading.Event()
+    consumer = confluent.CLIENT.consumer(cluster.settings, cluster.group)
+    real, consumer._client = consumer._client, SimpleNamespace(close=released.wait)
+    consumer.close()
+    assert "did not close" in caplog.text
+    released.set()
+    real.close()

@@ -101,7 +101,7 @@ class Admin(Handle):
         found = self._result(future, KafkaError.GROUP_ID_NOT_FOUND)
         return [Member(each.client_id, each.host.lstrip("/")) for each in (found.members if found else ())]
 
-    def close(self) -> None:
+    def _close(self) -> None:
         for consumer in self._outsiders.values():
             consumer.close()
         del self._client

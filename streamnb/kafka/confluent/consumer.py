@@ -99,7 +99,7 @@ class Consumer(Handle):
         with self._translated():
             self._offsets(self._client.commit(offsets=at_offsets(offsets), asynchronous=False))
 
-    def close(self) -> None:
+    def _close(self) -> None:
         with suppress(KafkaException):
             self._client.close()
 

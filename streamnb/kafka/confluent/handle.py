@@ -1,5 +1,7 @@
 """The settings and the errors of confluent-kafka, for all three of its clients."""
 
+import logging
+import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -15,6 +17,8 @@ from streamnb.kafka.port import (
     TooLarge,
 )
 from streamnb.settings.kafka import KafkaSettings
+
+log = logging.getLogger(__name__)
 
 _NO_TRANSACTIONS = (
     KafkaError._UNSUPPORTED_FEATURE,
@@ -100,6 +104,17 @@ class Handle:
             yield
         except KafkaException as failure:
             raise self._error(failure.args[0]) from None
+
+    def close(self) -> None:
+        """librdkafka's closing has no time-out, so a client that does not finish is left behind."""
+        closing = threading.Thread(target=self._close, name="kafka-close", daemon=True)
+        closing.start()
+        closing.join(self._timeout)
+        if closing.is_alive():
+            log.warning("A Kafka client did not close in time", extra={"event": "client_abandoned"})
+
+    def _close(self) -> None:
+        raise NotImplementedError
 
     def _offsets(self, found: Sequence[TopicPartition]) -> dict[Partition, int]:
         for entry in found:

@@ -82,7 +82,7 @@ class Producer(Handle):
         with self._translated():
             self._client.abort_transaction(self._timeout)
 
-    def close(self) -> None:
+    def _close(self) -> None:
         with suppress(KafkaException):
             self._client.purge()
             self._client.flush(0)
