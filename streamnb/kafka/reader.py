@@ -60,7 +60,10 @@ class Reader:
     def poll(self, timeout: float = 0.5, most: int = 10_000) -> list[Records]:
         """What has arrived, as soon as there is anything. `Records.times` are the records' timestamps."""
         polled = self._consumer.poll(most, timeout)
-        self._watch.check(busy=bool(polled.runs))
+        if polled.runs:
+            self._watch.check_now()
+        else:
+            self._watch.check(busy=False)
         for partition, position in self._consumer.positions().items():
             self.positions[partition.number] = max(position, self.positions[partition.number])
         for partition in polled.adrift:
