@@ -41,7 +41,7 @@ def setup(
             existing = cluster.existing(settings.topic_names.all)
             missing = [topic for topic in wanted if topic.name not in existing]
             for topic in list(missing):
-                topics.create(cluster, topic, replicas or -1)
+                cluster.create(topic.name, topic.partitions, replicas or -1, topic.config)
                 print(f"Created {missing.pop(0)}")
             for name, found in existing.items():
                 print(f"Found {topics.Wanted(name, len(found.partitions), {})}")

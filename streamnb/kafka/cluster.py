@@ -115,8 +115,18 @@ class Cluster:
     def create(
         self, topic: str, partitions: int = 1, replicas: int = -1, config: Mapping[str, str] | None = None
     ) -> None:
+        """Returns once the topic can be used, which is a moment after it has been made."""
         with self._asking() as admin:
             admin.create(topic, partitions, replicas, config or {})
+        deadline = time.monotonic() + self.settings.timeout
+        while True:
+            try:
+                self.offsets(self.partitions([topic]), "latest")
+                return
+            except BrokerError:
+                if time.monotonic() > deadline:
+                    raise MissingTopic(topic) from None
+                time.sleep(0.05)
 
     def offsets(self, partitions: Collection[Partition], at: Moment) -> dict[Partition, int]:
         # The ends come first, so that a record written between the two requests is not passed over.

@@ -1,10 +1,8 @@
 """The topics that a model needs, and the rights that its workers need on them."""
 
-import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from streamnb.kafka import BrokerError, Cluster, MissingTopic
 from streamnb.settings import Settings
 from streamnb.worker import label_log
 
@@ -26,20 +24,6 @@ def wanted(settings: Settings, partitions: int) -> list[Wanted]:
         *(Wanted(name, partitions, {}) for name in (*names.unlabelled, names.predictions)),
         Wanted(names.dead_letter, 1, {}),
     ]
-
-
-def create(cluster: Cluster, topic: Wanted, replicas: int) -> None:
-    """Returns once the topic can be used, which is a moment after it has been made."""
-    cluster.create(topic.name, topic.partitions, replicas, topic.config)
-    deadline = time.monotonic() + cluster.settings.timeout
-    while True:
-        try:
-            cluster.offsets(cluster.partitions([topic.name]), "latest")
-            return
-        except BrokerError:
-            if time.monotonic() > deadline:
-                raise MissingTopic(topic.name) from None
-            time.sleep(0.05)
 
 
 def request(settings: Settings, topics: list[Wanted]) -> str:

@@ -9,7 +9,6 @@ import pytest
 from streamnb.cli import main
 from streamnb.kafka import Cluster
 from streamnb.pipeline import Pipeline
-from streamnb.worker import topics
 
 
 @cache
@@ -33,7 +32,7 @@ class Desk:
     def create(self, topic, partitions, config=None):
         if topic not in self._created:
             with Cluster(self.settings) as cluster:
-                topics.create(cluster, topics.Wanted(topic, partitions, config or {"retention.ms": "-1"}), 1)
+                cluster.create(topic, partitions, 1, config or {"retention.ms": "-1"})
             self._created.add(topic)
         return topic
 

@@ -3,12 +3,11 @@
 import confluent_kafka as rd
 from confluent_kafka import admin
 
-from streamnb.worker.topics import Wanted, create
 from tests.support import wait_until
 
 
 def make(cluster, topic, partitions=1, config=None):
-    create(cluster, Wanted(topic, partitions, config or {}), -1)
+    cluster.create(topic, partitions, config=config)
     return topic
 
 

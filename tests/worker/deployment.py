@@ -98,7 +98,7 @@ class Deployment:
 
     def create(self, partitions=1):
         for topic in topics.wanted(self.settings, partitions):
-            topics.create(self.cluster, topic, -1)
+            self.cluster.create(topic.name, topic.partitions, config=topic.config)
 
     def teach(self, labels=LABELS):
         helpers.publish(self.cluster, self.topics.labelled, labels)
