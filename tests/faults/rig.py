@@ -7,26 +7,39 @@ from contextlib import ExitStack, closing, contextmanager
 from streamnb.settings.root import merged
 from tests.faults import processes, stores, topics
 from tests.faults.fleet import CLIENTS, SHORT_TIMEOUTS, Fleet
-from tests.faults.tap import TappedBroker
+from tests.faults.tap import Api, TappedBroker, kafka_request
 
 _PLACES = 3
-# A replay of the labels then takes several fetches. Leave the search for dead transactions at its 10 s:
-# Kafka can lose the marker of a transaction that it aborts while it is still starting.
+# A replay of the labels then takes several fetches.
 _BROKER = {"fetch.max.bytes": 400_000}
 
 
+def _take_away(rig, end):
+    """End the broker while every worker has a transaction open, and none is being completed.
+
+    Kafka writes no markers for a transaction that it completes while the partitions have no leader, as with
+    one replica they have not, and that transaction then holds back every reader for good.
+    """
+    with ExitStack() as stack:
+        for fleet in rig.fleets:
+            commits = kafka_request(Api.END_TXN)
+            traps = [stack.enter_context(worker.kafka.trap(commits)) for worker in fleet.running]
+            fleet.wait(lambda traps=traps: all(trap.sprung.is_set() for trap in traps), "every commit")
+        end()
+
+
 def the_broker_is_restarted(rig):
-    rig.broker.stop()
+    _take_away(rig, rig.broker.stop)
     rig.broker.start()
 
 
 def the_broker_is_killed(rig):
-    rig.broker.kill()
+    _take_away(rig, rig.broker.kill)
     rig.broker.start()
 
 
 def the_broker_is_down_past_every_timeout(rig):
-    rig.broker.stop()
+    _take_away(rig, rig.broker.stop)
     time.sleep(2 * max(SHORT_TIMEOUTS["kafka"].values()))
     for fleet in rig.fleets:
         fleet.wait(

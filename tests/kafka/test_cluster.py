@@ -172,11 +172,16 @@ def test_expired_records_are_no_part_of_the_lag():
     assert [Bounds(40, 100).lag(committed) for committed in (None, 10, 70, 120)] == [60, 60, 30, 0]
 
 
-def test_a_confluent_client_that_never_finishes_closing_is_left_behind(connect, kafka, caplog):
+def test_a_confluent_call_that_never_returns_is_left_behind(connect, kafka, caplog):
     cluster, released = connect(kafka.servers, timeout=1), threading.Event()
-    consumer = confluent.CLIENT.consumer(cluster.settings, cluster.group)
-    real, consumer._client = consumer._client, SimpleNamespace(close=released.wait)
-    consumer.close()
+    producer = confluent.CLIENT.producer(cluster.settings, 1_000_000, None)
+
+    def hang(*_):
+        released.wait()
+
+    producer._client = SimpleNamespace(send_offsets_to_transaction=hang, purge=hang, flush=hang)
+    with pytest.raises(BrokerError, match="Timed out"):
+        producer.send_offsets({}, b"")
+    producer.close()
     assert "did not close" in caplog.text
     released.set()
-    real.close()

@@ -1,14 +1,14 @@
 """The settings and the errors of confluent-kafka, for all three of its clients."""
 
 import logging
-import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from streamnb.kafka import port
+from streamnb.kafka.bounded import bounded
 from streamnb.kafka.port import (
     BrokerError,
     Forbidden,
@@ -105,12 +105,19 @@ class Handle:
         except KafkaException as failure:
             raise self._error(failure.args[0]) from None
 
+    def _bounded(self, call: Callable[..., Any], *arguments: Any) -> None:
+        """Passes the time-out last. When a broker restarts, librdkafka may overrun it for good."""
+        with self._translated():
+            try:
+                bounded(self._timeout + 1, call, *arguments, self._timeout)
+            except TimeoutError:
+                raise self._error(KafkaError(KafkaError._TIMED_OUT)) from None
+
     def close(self) -> None:
-        """librdkafka's closing has no time-out, so a client that does not finish is left behind."""
-        closing = threading.Thread(target=self._close, name="kafka-close", daemon=True)
-        closing.start()
-        closing.join(self._timeout)
-        if closing.is_alive():
+        """Closing has no time-out of its own."""
+        try:
+            bounded(self._timeout, self._close)
+        except TimeoutError:
             log.warning("A Kafka client did not close in time", extra={"event": "client_abandoned"})
 
     def _close(self) -> None:

@@ -41,8 +41,8 @@ class Producer(Handle):
         }
         with self._translated():
             self._client = rd.Producer(self._config(config))
-            if transactional_id:
-                self._client.init_transactions(self._timeout)
+        if transactional_id:
+            self._bounded(self._client.init_transactions)
 
     def send(self, topic: str, values: Sequence[bytes], keys: Sequence[bytes | None]) -> None:
         produce = self._client.produce
@@ -71,16 +71,13 @@ class Producer(Handle):
             self._client.begin_transaction()
 
     def send_offsets(self, offsets: Mapping[Partition, int], membership: object) -> None:
-        with self._translated():
-            self._client.send_offsets_to_transaction(at_offsets(offsets), membership, self._timeout)
+        self._bounded(self._client.send_offsets_to_transaction, at_offsets(offsets), membership)
 
     def commit(self) -> None:
-        with self._translated():
-            self._client.commit_transaction(self._timeout)
+        self._bounded(self._client.commit_transaction)
 
     def abort(self) -> None:
-        with self._translated():
-            self._client.abort_transaction(self._timeout)
+        self._bounded(self._client.abort_transaction)
 
     def _close(self) -> None:
         with suppress(KafkaException):

@@ -2,9 +2,7 @@
 
 import logging
 import ssl
-import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +10,7 @@ from kafka import OffsetAndMetadata, TopicPartition, errors
 from kafka.net.compat import KafkaNetClient
 
 from streamnb.kafka import port
+from streamnb.kafka.bounded import bounded
 from streamnb.kafka.port import (
     BrokerError,
     Forbidden,
@@ -138,17 +137,8 @@ class Handle:
 
     def _bounded(self, call: Callable[..., Any], *arguments: Any) -> Any:
         """For the calls that have no time-out of their own."""
-        outcome: Future[Any] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(call(*arguments))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=run, name="kafka-call", daemon=True).start()
         with self._translated():
-            return outcome.result(self._settings.timeout)
+            return bounded(self._settings.timeout, call, *arguments)
 
 
 def at_offsets(offsets: Mapping[Partition, int]) -> dict[Any, Any]:
