@@ -15,7 +15,7 @@ from streamnb import archive
 from streamnb.pipeline import Pipeline
 from tests.faults.checker import Checker
 from tests.faults.tap import Tap, read_redis_command
-from tests.faults.traffic import TRICKLE, Traffic
+from tests.faults.traffic import Traffic
 from tests.support import Streamnb, wait_until
 from tools.process import Process
 from tools.redis_server import RedisServer
@@ -33,14 +33,6 @@ SHORT_TIMEOUTS = {
     "snapshots": {"interval": 1},
 }
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def page(process, path):
-    """From a worker's HTTP port; empty until it listens."""
-    if not (port := re.search(r'"port": ?(\d+)', process.log())):
-        return ""
-    with _DIRECT.open(f"http://127.0.0.1:{port[1]}{path}", timeout=PATIENCE) as response:
-        return response.read().decode()
 
 
 @dataclass
@@ -89,13 +81,17 @@ class Worker:
         )
 
     def status(self, query=""):
-        return json.loads(page(self.process, f"/status{query}") or "{}")
+        """Empty until it listens."""
+        if not (port := re.search(r'"port": ?(\d+)', self.process.log())):
+            return {}
+        with _DIRECT.open(f"http://127.0.0.1:{port[1]}/status{query}", timeout=PATIENCE) as response:
+            return json.load(response)
 
 
 class Fleet:
     """Each tap is a place for a worker."""
 
-    def __init__(self, folder, broker, taps, values, *, seed=0, rate=TRICKLE):
+    def __init__(self, folder, broker, taps, values, *, seed=0):
         self.folder, self.broker, self.random = folder, broker, random.Random(seed)
         with ExitStack() as stack:
             self.redis = stack.enter_context(RedisServer(folder))
@@ -111,7 +107,7 @@ class Fleet:
             self.admin = AdminClient({"bootstrap.servers": broker.servers, "log_level": 0})
             self.command.run("setup", "--partitions", PARTITIONS)
             self.checker = stack.enter_context(closing(Checker(broker.servers, self.topics)))
-            self.traffic = Traffic(broker.servers, self.topics, seed, rate)
+            self.traffic = Traffic(broker.servers, self.topics, seed)
             stack.callback(self.traffic.stop)
             self.close = stack.pop_all().close
 

@@ -18,8 +18,8 @@ _MALFORMED = (b'{"id": "cut off', b"\xff\xfe", b'{"id": 1}', b"[]")
 
 
 class Traffic:
-    def __init__(self, servers, topics, seed, rate):
-        self.rate, self.records, self.messages = rate, 0, 0
+    def __init__(self, servers, topics, seed):
+        self.rate, self.records, self.messages = TRICKLE, 0, 0
         self.answered = 0
         """The owner sets this: the records below it have all come out."""
         self._servers, self._topics, self._random = servers, topics, random.Random(seed)
