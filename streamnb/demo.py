@@ -13,7 +13,7 @@ Message = dict[str, Any]
 
 NEW_CLASS = "健康"
 _HELD_BACK = 240
-_FIRST_LABELS = 100
+_FIRST_LABELS = 60
 _ROUNDS = 2
 
 
@@ -106,6 +106,7 @@ class Demo:
         yield f"Coverage is the share accepted unchecked. Their precision has a target of {target:.0%}."
         yield "   after            labels  measured  accuracy  coverage  precision"
         yield from (measure.row() for measure in self.measures)
+        yield "   A few dozen labels give only a rough threshold, so the first row can miss the target."
         yield f"   The {NEW_CLASS} headlines join the measured ones in the last row."
         yield "\nNext: streamnb demo --console, or streamnb evaluate YOUR_FILE.csv"
 
