@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import wait
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
-from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
+from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from benchmarks.speed.measure import (
     ALL_CORES,
@@ -26,8 +26,10 @@ from benchmarks.speed.measure import (
     pin,
     pinned,
 )
+from streamnb import Settings
+from streamnb.kafka import Cluster
 from tools.broker import Broker
-from tools.process import Process, free_port, wait_until
+from tools.process import Process, free_port
 from tools.redis_server import RedisServer
 
 PARTITIONS = 8
@@ -102,20 +104,13 @@ class Rig:
     def topics(self) -> str:
         """Make a model's four topics, and give its name."""
         name = next(self._names)
-        wide = [
-            NewTopic(f"{name}.{role}", PARTITIONS) for role in ("unlabelled", "predictions", "dead-letter")
-        ]
-        labelled = NewTopic(f"{name}.labelled", 1, config={"retention.ms": "-1"})
-        for made in self._admin.create_topics([*wide, labelled]).values():
-            made.result()
-        self._started.callback(self._delete, [topic.topic for topic in (*wide, labelled)])
-        wait_until(lambda: all(self._is_led(topic.topic) for topic in wide), "the new topics")
+        sizes = {f"{name}.{role}": PARTITIONS for role in ("unlabelled", "predictions", "dead-letter")}
+        sizes[f"{name}.labelled"] = 1
+        with Cluster(Settings(kafka={"bootstrap_servers": self.broker.servers})) as cluster:
+            for topic, partitions in sizes.items():
+                cluster.create(topic, partitions, config={"retention.ms": "-1"})
+        self._started.callback(self._delete, list(sizes))
         return name
-
-    def _is_led(self, topic: str) -> bool:
-        with suppress(KafkaException):
-            return bool(self.ends(topic))
-        return False
 
     def _delete(self, topics: list[str]) -> None:
         wait(self._admin.delete_topics(topics).values())
