@@ -1,7 +1,8 @@
 """Groups near-copies, such as the reposts of one post, into stories.
 
 Each message gets 64 min-hashes of its telling features. Messages that share a band of two are compared, and
-joined when enough of the 64 agree.
+joined when enough of the 64 agree. Their stories must be akin too: short titles that each share a name with
+the next would else chain into one story of thousands.
 """
 
 import numpy as np
@@ -15,7 +16,8 @@ Values = NDArray[np.uint32]
 Bounds = NDArray[np.int64]
 
 _HASHES = 64
-_AGREEMENT = 23
+_COPY, _AGREEMENT, _KINSHIP = 48, 23, 13
+"""Of the 64: what joins two messages outright, what may, and what their stories' first messages then need."""
 _FEWEST, _AMPLE = 6, 24
 _MULTIPLIERS = (np.arange(1, _HASHES + 1, dtype=np.uint64) ** 5 * 0x9E3779B97F4A7C15 >> 32 | 1).astype(
     np.uint32
@@ -108,6 +110,14 @@ def _slot(key: int, bits: int) -> int:
     return uint64(key * 0x5851F42D4C957F2D) >> uint64(64 - bits)
 
 
+@inlined
+def _agreeing(sketches: NDArray[np.uint16], first: int, second: int) -> int:
+    one, other, agreeing = sketches[first], sketches[second], np.uint16(0)
+    for k in range(_HASHES):
+        agreeing = np.uint16(agreeing + (one[k] == other[k]))
+    return int64(agreeing)
+
+
 @kernel
 def _join(sketches: NDArray[np.uint16], bands: Values) -> NDArray[np.int32]:
     count, bits = len(sketches), 4
@@ -130,12 +140,11 @@ def _join(sketches: NDArray[np.uint16], bands: Values) -> NDArray[np.int32]:
                 prefetch(
                     sketches, pairs[min(pair + 8, found - 1), side // 2] * _HASHES + side % 2 * _HASHES // 2
                 )
-            one, other, agreeing = sketches[pairs[pair, 0]], sketches[pairs[pair, 1]], np.uint16(0)
-            for k in range(_HASHES):
-                agreeing = np.uint16(agreeing + (one[k] == other[k]))
+            agreeing = _agreeing(sketches, pairs[pair, 0], pairs[pair, 1])
             if agreeing >= _AGREEMENT:
                 first, second = _root(parents, pairs[pair, 0]), _root(parents, pairs[pair, 1])
-                parents[max(first, second)] = min(first, second)
+                if agreeing >= _COPY or _agreeing(sketches, first, second) >= _KINSHIP:
+                    parents[max(first, second)] = min(first, second)
     for i in range(count):
         parents[i] = parents[parents[i]]
     return parents

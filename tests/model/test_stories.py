@@ -26,6 +26,15 @@ def test_a_shared_footer_does_not_chain_stories_together(sample):
     assert len(set(grouped([text + FOOTER for text in texts], labels).tolist())) > 0.95 * len(texts)
 
 
+def test_titles_that_each_overlap_the_next_do_not_chain_into_one_story():
+    chance = np.random.default_rng(0)
+    characters = "".join(map(chr, 0x4E00 + chance.permutation(3000)))
+    titles = [characters[start : start + 12] for start in chance.permutation(np.arange(0, 2988, 4))]
+    story = grouped(titles * 2, chance.integers(0, 2, len(titles)).tolist() * 2)
+    assert np.bincount(story).max() <= 2 * 12
+    assert story[: len(titles)].tolist() == story[len(titles) :].tolist()
+
+
 def test_with_no_classes_a_much_copied_post_is_one_story(sample):
     texts = sample[0]
     story = grouped(texts + [f"{texts[0]} 转{i}" for i in range(200)])
