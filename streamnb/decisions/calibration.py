@@ -46,7 +46,7 @@ def _fitted(findings: Findings, held: HeldOut) -> Findings:
     flags = _flag_thresholds(held, probabilities, weights, findings.settings)
 
     familiar, bins = gate.passes(held.familiarity, best, confidence), bins_of(confidence)
-    weights = weights * familiar
+    weights = weights * familiar * _likeness(held)
     seen, right, traffic = (
         np.bincount(best * BINS + bins, values, classes * BINS).astype(np.float64).reshape(classes, BINS)
         for values in (familiar, familiar & (best == held.truth), weights)
@@ -62,6 +62,15 @@ def _fitted(findings: Findings, held: HeldOut) -> Findings:
     return replace(
         findings, scale=scale, gate=gate, flags=flags, outlook=outlook, untightened=untightened, mix=mix
     )
+
+
+def _likeness(held: HeldOut) -> Floats:
+    """How well each example's score stands for the served model's, with a mean of 1.
+
+    The correction had learned little when it scored the first ones: they are less sure, and lean to the
+    largest class. Audits are too few to be thinned.
+    """
+    return np.where(held.audit > 0, 1, np.arange(1, 2 * len(held.audit), 2) / len(held.audit))
 
 
 def _flag_thresholds(

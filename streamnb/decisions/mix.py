@@ -86,6 +86,7 @@ class Mix:
             right=self._outlook.right * (right * shape)[:, BAND_OF_BIN],
             wrong=self._outlook.wrong * (wrong * shape)[:, BAND_OF_BIN],
             variance=self._outlook.variance + variance[:, None],
+            doubt=self._outlook.doubt * (wrong / right)[:, BAND_OF_BIN],
         )
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from streamnb.decisions.curves import EDGES, Curves, from_above, logistic
 from streamnb.decisions.held_out import Floats
 
-_LEEWAY = 0.1
-"""The margin is two standard errors less this, in log odds, and at least one standard error."""
+_MARGIN = 2.0
+"""Standard errors, in log odds."""
 _SUPPORT = 6
 """The fewest held-out predictions of a class that its threshold can rest on."""
 _BORROWED = 2.0
@@ -27,24 +27,30 @@ class Outlook:
     """Of the log odds of being right, from each bin up."""
     support: Floats
     """The held-out predictions from each bin up."""
+    doubt: Floats
+    """The odds of half a mistake more among all classes' support, as in Jeffreys's prior.
+
+    A lucky sample has few mistakes to be uncertain about, so no number of standard errors exposes it.
+    """
 
     @classmethod
     def of(cls, curves: Curves, seen: Floats, traffic: Floats) -> "Outlook":
         """`seen` counts the held-out predictions, and `traffic` weighs them."""
         traffic = traffic + _BORROWED * traffic.sum(axis=0) / traffic.sum() + 1e-9
         right, wrong = traffic * logistic(curves.logits), traffic * logistic(-curves.logits)
-        return cls(right, wrong, curves.variance(traffic), from_above(seen))
+        support = from_above(seen)
+        doubt = 0.5 / np.maximum(support.sum(axis=0, keepdims=True), 1e-9)
+        return cls(right, wrong, curves.variance(traffic), support, doubt)
 
     def thresholds(self, targets: Floats) -> NDArray[np.float32]:
         """The lowest at which the cautious precision meets each class's target, or infinity."""
         needed = (targets / (1 - targets))[:, None]
-        odds = from_above(self.right) / from_above(self.wrong)
-        error = np.sqrt(self.variance)
-        meets = odds * np.exp(-np.maximum(error, 2 * error - _LEEWAY)) >= needed
+        against = from_above(self.wrong) / from_above(self.right)
+        meets = against * np.exp(_MARGIN * np.sqrt(self.variance)) + self.doubt <= 1 / needed
         # An average says nothing of confidences that it has not met, so there the curve itself must do.
         meets &= (self.support < self.support[:, :1]) | (self.right >= needed * self.wrong)
         # Beyond the surest examples a curve is only its prior, and noisy labels may never get there.
-        meets &= (self.support >= _SUPPORT) & (self.support.sum(axis=0) >= needed)
+        meets &= self.support >= _SUPPORT
         return np.where(meets.any(axis=1), EDGES[meets.argmax(axis=1)], np.float32(np.inf))
 
     def precision(self, thresholds: NDArray[np.float32]) -> Floats:

@@ -57,6 +57,23 @@ def test_balanced_labels_hold_when_the_class_is_rare_in_the_traffic():
     assert precisions(observed(policy, scores), truth)[1] > 0.88
 
 
+def test_a_rare_class_is_withdrawn_if_its_examples_are_too_few_to_show_the_mistakes_that_would_matter():
+    scores, truth = draw(1000, (1, 1), lead=8)
+    policy = policy_for(scores, truth, precision=0.95)
+    assert (scores.argmax(axis=1) == truth).all()
+    result = observed(policy, draw(20_000, (99, 1), lead=8, seed=1)[0])
+    assert set(result.best[result.codes == 0].tolist()) == {0}
+
+
+def test_the_poor_scores_from_early_in_a_refit_do_not_make_usual_traffic_look_shifted():
+    scores, truth = draw(10_000, (1, 1))
+    scores[:2000, 0] += 40
+    policy = policy_for(scores, truth)
+    before = policy.thresholds.tolist()
+    observed(policy, draw(10_000, (1, 1), seed=1)[0])
+    assert policy.thresholds.tolist() == before
+
+
 def test_the_thresholds_come_back_when_the_surge_ends(policy):
     before = policy.thresholds.tolist()
     observed(policy, draw(20_000, SURGE, seed=1)[0])
