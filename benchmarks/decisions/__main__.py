@@ -25,7 +25,7 @@ def main() -> None:
     corpora.add_option(parser)
     parser.add_argument("--sections", nargs="+", choices=list(SECTIONS), default=list(SECTIONS))
     parser.add_argument("--validate", action="store_true", help="measure on a fifth of train, not on test")
-    parser.add_argument("--draws", type=int, default=20, help="for few-labels and recall")
+    parser.add_argument("--draws", type=int, default=20, help="for few-labels and recall; reposts take half")
     options = parser.parse_args()
 
     data = Data(options.corpora, options.validate, options.draws)

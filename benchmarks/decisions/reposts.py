@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 
 from benchmarks.corpora import Split
-from benchmarks.decisions.harness import Data, figure, served, take, trained
+from benchmarks.decisions.harness import Data, Outcome, figure, served, take, trained
 from benchmarks.table import markdown
 
 _STORIES = 4000
@@ -46,18 +46,28 @@ def _reposted(stories: Split, copies: list[int], change: Callable[[str, random.R
     return Split(texts, repeated.labels, [str(row) for row in range(len(texts))])
 
 
-def reposts(data: Data) -> str:
-    """4,000 stories, each labelled 1 to 20 times, at a target of 0.95: precision / coverage."""
-    chance, names, columns = random.Random(0), ("thucnews", "waimai", "hotel"), []
+def _draw(train: Split, test: Split, seed: int) -> dict[str, Outcome]:
+    chance = random.Random(seed)
     copies = [chance.randint(1, 20) for _ in range(_STORIES)]
     cases = {"none": ([1] * _STORIES, _CHANGES["exact copies"])}
     cases |= {case: (copies, change) for case, change in _CHANGES.items()}
     cases["ten stories 2,000 times"] = ([2000] * 10 + [1] * (_STORIES - 10), _CHANGES["comments"])
+    stories = take(train, chance.sample(range(len(train)), _STORIES))
+    return {
+        name: served(trained(_reposted(stories, *case), precision=0.95), test) for name, case in cases.items()
+    }
+
+
+def _cell(outcomes: list[Outcome]) -> str:
+    pooled, lowest = Outcome.pooled(outcomes), min(outcome.precision for outcome in outcomes)
+    return f"{figure(pooled.precision)} (lowest {figure(lowest)}) / {pooled.coverage:.2f}"
+
+
+def reposts(data: Data) -> str:
+    """Draws of 4,000 stories, each labelled 1 to 20 times, at a target of 0.95: precision / coverage."""
+    names, rows = ("thucnews", "waimai", "hotel"), {}
     for name in names:
-        train, test = data.splits(name)
-        stories = take(train, chance.sample(range(len(train)), _STORIES))
-        outcomes = [
-            served(trained(_reposted(stories, *case), precision=0.95), test) for case in cases.values()
-        ]
-        columns.append([f"{figure(outcome.precision)} / {outcome.coverage:.2f}" for outcome in outcomes])
-    return markdown(["Reposts", *names], zip(cases, *columns, strict=True))
+        draws = [_draw(*data.splits(name), seed) for seed in range(max(data.draws // 2, 1))]
+        for case in draws[0]:
+            rows.setdefault(case, [case]).append(_cell([draw[case] for draw in draws]))
+    return markdown(["Reposts", *names], rows.values())

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from streamnb.decisions.held_out import Floats
 
 BINS = 128
-_FIRST, _STEP = -4.0, 0.125
-_LOGITS = _FIRST + _STEP * (np.arange(BINS) + 0.5)
+BIN_WIDTH, _FIRST = 0.125, -4.0
+"""In log odds."""
+_LOGITS = _FIRST + BIN_WIDTH * (np.arange(BINS) + 0.5)
 
-EDGES = np.append(0, 1 / (1 + np.exp(_STEP / 2 - _LOGITS[1:]))).astype(np.float32)
+EDGES = np.append(0, 1 / (1 + np.exp(BIN_WIDTH / 2 - _LOGITS[1:]))).astype(np.float32)
 """The lowest confidence of each bin."""
 
 _KNOTS = np.array([-4, -1, 0.5, 2, 3.5, 5, 7, 12.0])
@@ -45,7 +46,7 @@ def logistic(logits: Floats) -> Floats:
 
 def bins_of(confidence: NDArray[np.float32]) -> NDArray[np.intp]:
     sure = np.clip(confidence.astype(np.float64), 1e-9, 1 - 1e-9)
-    return np.clip((np.log(sure / (1 - sure)) - _FIRST) / _STEP, 0, BINS - 1).astype(np.intp)
+    return np.clip((np.log(sure / (1 - sure)) - _FIRST) / BIN_WIDTH, 0, BINS - 1).astype(np.intp)
 
 
 def from_above(values: Floats) -> Floats:

@@ -5,11 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.decisions.curves import EDGES, Curves, from_above, logistic
+from streamnb.decisions.curves import BIN_WIDTH, BINS, EDGES, Curves, from_above, logistic
 from streamnb.decisions.held_out import Floats
 
 _MARGIN = 2.0
 """Standard errors, in log odds."""
+_LUCK = 4.0
+"""A threshold is then raised, in log odds, by this over the mistakes that its target allows in all classes.
+
+Where a target is barely within reach, the samples that pass are the lucky ones, whatever the margin. A class
+that would do without a threshold is spared.
+"""
 _SUPPORT = 6
 """The fewest held-out predictions of a class that its threshold can rest on."""
 _BORROWED = 2.0
@@ -43,15 +49,19 @@ class Outlook:
         return cls(right, wrong, curves.variance(traffic), support, doubt)
 
     def thresholds(self, targets: Floats) -> NDArray[np.float32]:
-        """The lowest at which the cautious precision meets each class's target, or infinity."""
+        """Just over the lowest at which the cautious precision meets each class's target, or infinity."""
         needed = (targets / (1 - targets))[:, None]
         against = from_above(self.wrong) / from_above(self.right)
         meets = against * np.exp(_MARGIN * np.sqrt(self.variance)) + self.doubt <= 1 / needed
+        selective = ~meets[:, 0]
         # An average says nothing of confidences that it has not met, so there the curve itself must do.
         meets &= (self.support < self.support[:, :1]) | (self.right >= needed * self.wrong)
         # Beyond the surest examples a curve is only its prior, and noisy labels may never get there.
         meets &= self.support >= _SUPPORT
-        return np.where(meets.any(axis=1), EDGES[meets.argmax(axis=1)], np.float32(np.inf))
+        lowest = meets.argmax(axis=1)
+        luck = _LUCK * selective * needed[:, 0] / np.maximum(self.support.sum(axis=0)[lowest], 1)
+        raised = np.minimum(lowest + np.rint(luck / BIN_WIDTH), BINS - 1).astype(np.intp)
+        return np.where(meets.any(axis=1), EDGES[raised], np.float32(np.inf))
 
     def precision(self, thresholds: NDArray[np.float32]) -> Floats:
         """The expected precision of each class at its threshold."""

@@ -138,3 +138,10 @@ def test_examples_that_would_have_abstained_do_not_count():
     policy = calibrate(held_out(scores, truth, familiarity=familiarity), DecisionSettings())
     without = calibrate(held_out(scores[:600], truth[:600], labels=np.bincount(truth)), DecisionSettings())
     assert policy.thresholds.tolist() == without.thresholds.tolist()
+
+
+def test_a_threshold_from_few_examples_keeps_clear_of_where_they_barely_pass():
+    scores, truth = draw(5000, (1, 1), lead=1.1, seed=999)
+    results = [decided(policy_for(*draw(60, (1, 1), 1.1, seed)), scores) for seed in range(150)]
+    right = np.concatenate([(result.best == truth)[result.codes == 0] for result in results])
+    assert right.mean() > 0.92
