@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.compiled import inlined, kernel
+from streamnb.compiled.copying import copy
+from streamnb.compiled.lanes import LANES, largest, load, maximum, numbered, splat, where_less
+from streamnb.pipeline.lines import Bytes, Lines, Places
 
-Bytes = NDArray[np.uint8]
-Places = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
 
@@ -35,18 +36,26 @@ BEFORE, AUDIT, AFTER, NAMES = range(4)
 _NEWLINE, _ZERO, _POINT, _COMMA, _COLON, _QUOTE, _BRACE = b'\n0.,:"}'
 
 
+@inlined
+def _likeliest(padded: Floats, i: int, count: int, first: int, second: int) -> tuple[int, float]:
+    """Of the classes in row `i` other than these two: the first with the highest probability, and that."""
+    tops, places = splat(-1.0), splat(-1.0)
+    for at in range(0, count, LANES):
+        classes = numbered(at)
+        others = (classes - first) * (classes - second)
+        row = where_less(classes, count, load(padded, i * padded.shape[1] + at), -1.0)
+        row = where_less(others * others, 0.5, -1.0, row)
+        tops, places = maximum(tops, row), where_less(tops, row, classes, places)
+    top = largest(tops)
+    return -int(largest(where_less(tops, top, -np.inf, 0.0 - places))), top
+
+
 @kernel
 def rank(padded: Floats, count: int, best: Ints, codes: Ints, thresholds: Floats, answers: Ints) -> None:
-    """Fill `answers` [texts, WIDTH] from probabilities [texts, >= count]. A class of -1 is none."""
+    """Fill `answers` [texts, WIDTH] from probabilities [texts, whole lanes]. A class of -1 is none."""
     for i in range(len(best)):
-        second, third, high, low = -1, -1, np.float32(-1), np.float32(-1)
-        for c in range(count):
-            chance = padded[i, c] if c != best[i] else np.float32(-1)
-            # Selections, not branches: the order of the classes is as good as random.
-            third = second if chance > high else c if chance > low else third
-            second = c if chance > high else second
-            low = max(low, min(chance, high))
-            high = max(high, chance)
+        second, high = _likeliest(padded, i, count, int(best[i]), int(best[i]))
+        third, low = _likeliest(padded, i, count, int(best[i]), second)
         sure, threshold = _units(padded[i, max(best[i], 0)]), _units(thresholds[i])
         if sure == threshold and padded[i, max(best[i], 0)] < thresholds[i]:
             # Rounding must not make a message look as if it had met its threshold.
@@ -58,7 +67,7 @@ def rank(padded: Floats, count: int, best: Ints, codes: Ints, thresholds: Floats
 
 
 @inlined
-def _units(chance: np.float32) -> int:
+def _units(chance: float) -> int:
     return min(int(chance * UNIT + 0.5), UNIT) if chance > 0 else 0
 
 
@@ -69,11 +78,8 @@ def _byte(out: Bytes, at: int, byte: int) -> int:
 
 
 @inlined
-def _word(out: Bytes, at: int, words: Bytes, bounds: Places, word: int) -> int:
-    start, length = bounds[word], int(bounds[word + 1] - bounds[word])
-    for k in range(length):
-        out[np.uint64(at + k)] = words[np.uint64(start + k)]
-    return at + length
+def _word(out: Bytes, at: int, words: Lines, word: int) -> int:
+    return copy(out, at, words.data, words.bounds[np.uint64(word)], words.bounds[np.uint64(word + 1)] - 1)
 
 
 @inlined
@@ -108,19 +114,19 @@ def _chance(out: Bytes, at: int, units: int) -> int:
 
 
 @inlined
-def _answer(out: Bytes, at: int, words: Bytes, bounds: Places, answer: Ints, names: int) -> int:
+def _answer(out: Bytes, at: int, words: Lines, answer: Ints, names: int) -> int:
     if answer[CLASSES] < 0:
-        at = _word(out, _word(out, at, words, bounds, ABSTAIN), words, bounds, CONFIDENCE)
-        at = _word(out, _chance(out, at, 0), words, bounds, VERDICTS + answer[CODE])
-        at = _word(out, _word(out, at, words, bounds, NULL), words, bounds, TOP_OPEN)
+        at = _word(out, _word(out, at, words, ABSTAIN), words, CONFIDENCE)
+        at = _word(out, _chance(out, at, 0), words, VERDICTS + answer[CODE])
+        at = _word(out, _word(out, at, words, NULL), words, TOP_OPEN)
         return _byte(out, at, _BRACE)
-    at = _word(out, _word(out, at, words, bounds, PREDICT), words, bounds, names + answer[CLASSES])
-    at = _chance(out, _word(out, at, words, bounds, CONFIDENCE), answer[CHANCES])
-    at = _chance(out, _word(out, at, words, bounds, VERDICTS + answer[CODE]), answer[THRESHOLD])
-    at = _word(out, at, words, bounds, TOP_OPEN)
+    at = _word(out, _word(out, at, words, PREDICT), words, names + answer[CLASSES])
+    at = _chance(out, _word(out, at, words, CONFIDENCE), answer[CHANCES])
+    at = _chance(out, _word(out, at, words, VERDICTS + answer[CODE]), answer[THRESHOLD])
+    at = _word(out, at, words, TOP_OPEN)
     for place in range(TOP):
         if answer[CLASSES + place] >= 0:
-            at = _word(out, at, words, bounds, names + answer[CLASSES + place])
+            at = _word(out, at, words, names + answer[CLASSES + place])
             at = _byte(out, _chance(out, _byte(out, at, _COLON), answer[CHANCES + place]), _COMMA)
     return _byte(out, at - 1, _BRACE)
 
@@ -129,8 +135,9 @@ def _answer(out: Bytes, at: int, words: Bytes, bounds: Places, answer: Ints, nam
 def assemble(
     answers: Ints,
     audited: NDArray[np.bool_],
-    vocabulary: tuple[Bytes, Places, Places],
-    streams: tuple[Bytes, Bytes, Bytes, Bytes, Bytes],
+    vocabulary: tuple[Lines, Places],
+    streams: tuple[Bytes, Bytes, Bytes],
+    inputs: Lines,
     noted: NDArray[np.bool_],
     shown: NDArray[np.bool_],
     offsets: Places,
@@ -138,33 +145,33 @@ def assemble(
 ) -> Places:
     """Write one line a message to `out`, which must have room. Returns the bounds of the lines.
 
-    `answers` is [tasks, messages, WIDTH] and `audited` [tasks, messages]. The vocabulary is the words, their
-    bounds, and the first word of each task's block. The streams hold lines: an id for each message; an
-    object of kept fields for each, or nothing; the members that `noted` [messages, tasks + 1] asks for,
-    the last being the message's own; an input for each that is `shown`; and the origin up to its offset.
+    `answers` is [tasks, messages, WIDTH] and `audited` [tasks, messages]. The vocabulary is the words, and
+    the first word of each task's block. The streams hold lines: an id for each message; an object of kept
+    fields for each, or nothing; and the members that `noted` [messages, tasks + 1] asks for, the last being
+    the message's own. `inputs` has a line for each message that is `shown`, then the origin up to its offset.
     """
-    words, bounds, blocks = vocabulary
-    ids, kept, notes, inputs, origin = streams
+    words, blocks = vocabulary
+    (ids, kept, notes), origin = streams, len(inputs.bounds) - 2
     ends = np.zeros(len(offsets) + 1, np.int64)
     at = next_id = next_kept = next_note = next_input = 0
     for i in range(len(offsets)):
-        at, next_id = _line(out, _word(out, at, words, bounds, OPEN), ids, next_id)
+        at, next_id = _line(out, _word(out, at, words, OPEN), ids, next_id)
         if len(kept):
             end, next_kept = _line(out, at, kept, next_kept)
             out[at] = _COMMA
             at = end - 1 if end - at > 2 else at
         for task in range(len(blocks)):
-            at = _word(out, at, words, bounds, blocks[task] + BEFORE)
-            at = _answer(out, at, words, bounds, answers[task, i], blocks[task] + NAMES)
+            at = _word(out, at, words, blocks[task] + BEFORE)
+            at = _answer(out, at, words, answers[task, i], blocks[task] + NAMES)
             if audited[task, i]:
-                at = _word(out, at, words, bounds, blocks[task] + AUDIT)
+                at = _word(out, at, words, blocks[task] + AUDIT)
             if noted[i, task]:
                 at, next_note = _line(out, _byte(out, at, _COMMA), notes, next_note)
-            at = _word(out, at, words, bounds, blocks[task] + AFTER)
+            at = _word(out, at, words, blocks[task] + AFTER)
         if noted[i, len(blocks)]:
             at, next_note = _line(out, _byte(out, at, _COMMA), notes, next_note)
-        at = _byte(out, _integer(out, _line(out, at, origin, 0)[0], offsets[i]), _QUOTE)
+        at = _byte(out, _integer(out, _word(out, at, inputs, origin), offsets[i]), _QUOTE)
         if shown[i]:
-            at, next_input = _line(out, _word(out, at, words, bounds, INPUT), inputs, next_input)
+            at, next_input = _word(out, _word(out, at, words, INPUT), inputs, next_input), next_input + 1
         ends[i + 1] = at = _byte(out, _byte(out, at, _BRACE), _NEWLINE)
     return ends

@@ -71,15 +71,16 @@ def _dead_letter(records: Records, fault: Fault, max_bytes: int) -> tuple[bytes 
     return key, value if len(value) <= room else _longest(spell, length, room)
 
 
-def cut_prediction(value: bytes, room: int, messages: Messages, row: int, fields: Fields) -> bytes:
+def cut_prediction(value: bytes, room: int, whole: Messages, fields: Fields) -> bytes:
     """Give up, in turn, the input's unused fields, all but the answers, and the end of the text.
 
-    Until the text is cut, the record still comes back as a label with the message's own identity.
+    `whole` holds the one message. Until the text is cut, the record still comes back as a label with the
+    message's own identity.
     """
     record: dict[str, Any] = decode_keys(value) | {"truncated": True}
-    text, given_id = messages.texts[row], messages.given_ids[row]
-    used = {fields.id: given_id, fields.time: messages.given_times[row]}
-    used |= {path: column[row] for path, column in (messages.fields or {}).items()}
+    text, given_id = whole.texts[0], whole.given_ids[0]
+    used = {fields.id: given_id, fields.time: whole.given_times[0]}
+    used |= {path: column[0] for path, column in (whole.fields or {}).items()}
     message = {path: own for path, own in used.items() if own is not None}
 
     def spell(count: int) -> bytes:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from io import BytesIO
 
 import numpy as np
 
 from streamnb.decisions import DECISIONS, Result
 from streamnb.messages import Fault
+from streamnb.pipeline.lines import Lines
 
 
 @dataclass(slots=True)
@@ -36,8 +36,8 @@ class Outgoing:
 class Scored:
     """Each record has one prediction or one dead letter."""
 
-    lines: bytes
-    """The predictions as JSON Lines, in the order of the records."""
+    predictions: Lines
+    """In the order of the records."""
     keys: list[bytes | None]
     dead: Outgoing
     results: dict[str, Result] = field(default_factory=dict)
@@ -46,10 +46,14 @@ class Scored:
     truncated: int = 0
     flagged: int = 0
 
+    @property
+    def lines(self) -> bytes:
+        """The predictions as JSON Lines."""
+        return self.predictions.joined()
+
     @cached_property
     def values(self) -> list[bytes]:
-        # Reading lines searches with memchr, which `split` does not.
-        return list(map(bytes.rstrip, BytesIO(self.lines)))
+        return self.predictions.apart()
 
     @cached_property
     def counts(self) -> dict[tuple[str, str, str], int]:

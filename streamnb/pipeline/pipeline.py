@@ -13,10 +13,11 @@ from streamnb.classifier import Classifier
 from streamnb.decisions import ACCEPT, Drift, Result
 from streamnb.messages import Fault, Records
 from streamnb.messages.labels import SELF_TRAINING, LabelBatch, LabelReader, answering
-from streamnb.messages.reading import MessageReader, Messages, picked
+from streamnb.messages.reading import picked
 from streamnb.model import Labels
-from streamnb.pipeline.assembly import Places
 from streamnb.pipeline.fitting import cut_prediction, dead_letters, fitting_key
+from streamnb.pipeline.intake import Inputs, Intake
+from streamnb.pipeline.lines import Lines
 from streamnb.pipeline.outcomes import Learned, Outgoing, Scored
 from streamnb.pipeline.watchlist import Watchlist
 from streamnb.pipeline.writing import Notes, PredictionWriter
@@ -50,7 +51,7 @@ class Pipeline:
         """The next offset to read from the labelled topic."""
         self.drift = Drift() if drift else None
         self._models = {task: settings.task(task).model for task in settings.task_names}
-        self._messages, self._labels = MessageReader(settings), LabelReader(settings)
+        self._intake, self._labels = Intake(settings), LabelReader(settings)
         self._writer = PredictionWriter(settings)
         self._watchlist = Watchlist(settings.watchlist) if settings.watchlist else None
         self._learning = threading.Lock()
@@ -167,10 +168,10 @@ class Pipeline:
 
     def score(self, records: Records, max_bytes: int = MAX_BYTES, explain: bool = False) -> Scored:
         """One prediction or one dead letter for each record, of at most `max_bytes` with its key."""
-        messages = self._messages.read(records)
+        messages = self._intake.read(records)
         dead = dead_letters(records, messages.faults, max_bytes)
         if not messages:
-            return Scored(b"", [], dead)
+            return Scored(Lines.of([]), [], dead)
         features = self.featurizer.features(
             messages.texts, messages.fields, messages.ids, self._writer.audits
         )
@@ -185,12 +186,12 @@ class Pipeline:
         flagged = len({row for row, _ in notes})
         if explain:
             self._explain(messages, results, notes)
-        lines, bounds = self._writer.write(records, messages, results, features.identities, notes, version)
+        lines = self._writer.write(records, messages, results, features.identities, notes, version)
         scored = Scored(lines, picked(records.keys, messages.rows), dead, results, flagged=flagged)
         scored.guesses = [guess for guess in self._guesses(messages, results) if len(guess) <= max_bytes]
-        return self._fitted(scored, bounds, messages, max_bytes)
+        return self._fitted(scored, messages, max_bytes)
 
-    def _flags(self, messages: Messages, results: dict[str, Result]) -> Notes:
+    def _flags(self, messages: Inputs, results: dict[str, Result]) -> Notes:
         notes: Notes = {}
         for number, result in enumerate(results.values()):
             if result.flag_classes:
@@ -205,7 +206,7 @@ class Pipeline:
                 flags += [name for name in names if name not in flags]
         return notes
 
-    def _explain(self, messages: Messages, results: dict[str, Result], notes: Notes) -> None:
+    def _explain(self, messages: Inputs, results: dict[str, Result], notes: Notes) -> None:
         for number, (task, result) in enumerate(results.items()):
             explain = self.classifiers[task].explain_as_served
             for row, label in enumerate(result.labels):
@@ -214,25 +215,28 @@ class Pipeline:
                     explanation = explain(messages.texts[row], label, fields or None)
                     notes.setdefault((row, number), {})["explanation"] = explanation.as_dict()
 
-    def _guesses(self, messages: Messages, results: dict[str, Result]) -> Iterator[bytes]:
+    def _guesses(self, messages: Inputs, results: dict[str, Result]) -> Iterator[bytes]:
         for task, result in results.items():
             if (rule := self._models[task].self_training) is None:
                 continue
-            for row in np.flatnonzero((result.codes == ACCEPT) & (result.confidence >= rule.confidence)):
+            sure = (result.codes == ACCEPT) & (result.confidence >= rule.confidence)
+            for row in np.flatnonzero(sure).tolist():
                 label = {"input": msgspec.Raw(messages.values[row])} | answering({task: result.labels[row]})
                 yield msgspec.json.encode(label | {"weight": rule.weight, "source": SELF_TRAINING})
 
-    def _fitted(self, scored: Scored, bounds: Places, messages: Messages, max_bytes: int) -> Scored:
-        longest_key = max(map(len, filter(None, scored.keys)), default=0)
-        if len(scored.lines) + longest_key <= max_bytes:
+    def _fitted(self, scored: Scored, messages: Inputs, max_bytes: int) -> Scored:
+        sizes, keyed = np.diff(scored.predictions.bounds) - 1, list(filter(None, scored.keys))
+        # Joining the keys is quicker than measuring each.
+        if sizes.max() + len(b"".join(keyed)) <= max_bytes:
             return scored
-        suspects = np.flatnonzero(bounds[1:] - bounds[:-1] - 1 + longest_key > max_bytes).tolist()
+        suspects = np.flatnonzero(sizes + max(map(len, keyed), default=0) > max_bytes).tolist()
         if not suspects:
             return scored
         values, keys, cut = scored.values, list(scored.keys), 0
         for row in suspects:
             keys[row] = fitting_key(keys[row], len(values[row]), max_bytes)
             if len(values[row]) > (room := max_bytes - len(keys[row] or b"")):
-                values[row] = cut_prediction(values[row], room, messages, row, self.settings.fields)
+                whole = self._intake.whole(messages, row)
+                values[row] = cut_prediction(values[row], room, whole, self.settings.fields)
                 cut += 1
-        return replace(scored, lines=b"\n".join([*values, b""]), keys=keys, truncated=cut)
+        return replace(scored, predictions=Lines.of(values), keys=keys, truncated=cut)

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, compress
 from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from streamnb.compiled.copying import SLACK
 from streamnb.decisions import ACCEPT, DECISIONS, REASONS, Result, audit_draw
 from streamnb.messages import Records
-from streamnb.messages.reading import Messages
-from streamnb.pipeline.assembly import CODE, PHRASES, WIDTH, Bytes, Places, assemble, rank
+from streamnb.messages.reading import picked
+from streamnb.pipeline.assembly import CODE, PHRASES, WIDTH, assemble, rank
+from streamnb.pipeline.intake import Inputs
+from streamnb.pipeline.lines import Lines, Places
 from streamnb.settings import PLAIN_TASK, Settings
 
 Notes = dict[tuple[int, int], dict[str, Any]]
@@ -32,7 +34,7 @@ _NUMBERS_AND_MARKS = 64
 @dataclass(frozen=True)
 class _Vocabulary:
     classes: list[list[str]]
-    arrays: tuple[Bytes, Places, Places]
+    arrays: tuple[Lines, Places]
     room: int
     """For a line, without what the streams add."""
 
@@ -54,13 +56,12 @@ class PredictionWriter:
     def write(
         self,
         records: Records,
-        messages: Messages,
+        messages: Inputs,
         results: Mapping[str, Result],
         identities: NDArray[np.uint64],
         notes: Notes,
         model: str,
-    ) -> tuple[bytes, Places]:
-        """JSON Lines, and the bounds of each line."""
+    ) -> Lines:
         classes = [result.classes for result in results.values()]
         if (vocabulary := self._vocabulary).classes != classes:
             vocabulary = self._vocabulary = self._spell(classes)
@@ -75,20 +76,20 @@ class PredictionWriter:
             noted[place] = True
             shown[place[0]] |= "flags" in note
         origin = f"{topic_name(records)}:{records.partition}:"
+        ending = b"," + _encode({"model": model, "origin": origin})[1:-2]
+        inputs = Lines.of([*_unbroken(picked(messages.values, np.flatnonzero(shown).tolist())), ending])
         streams: Any = (
-            _ENCODER.encode_lines(messages.given_ids),
+            messages.spelt_ids,
             _ENCODER.encode_lines(map(self._kept, *messages.kept.values())) if messages.kept else b"",
             b"".join(_encode(notes[place])[1:-1] + b"\n" for place in sorted(notes)),
-            _one_a_line(list(compress(messages.values, shown.tobytes()))),
-            b"," + _encode({"model": model, "origin": origin})[1:-2] + b"\n",
         )
-        out = np.empty(
-            sum(map(len, streams)) + len(messages) * (vocabulary.room + len(streams[-1])), np.uint8
-        )
+        room = sum(map(len, streams)) + len(inputs.data) + len(messages) * (vocabulary.room + len(ending))
+        out = np.empty(room + SLACK, np.uint8)
         streams = tuple(np.frombuffer(stream, np.uint8) for stream in streams)
         offsets = _offsets(records.offsets, messages.rows)
-        bounds = assemble(answers, audited, vocabulary.arrays, streams, noted, shown, offsets, out)
-        return out[: bounds[-1]].tobytes(), bounds
+        return Lines(
+            out, assemble(answers, audited, vocabulary.arrays, streams, inputs, noted, shown, offsets, out)
+        )
 
     def _audited(self, accepted: NDArray[np.bool_], identities: NDArray[np.uint64]) -> NDArray[np.bool_]:
         if not self.audits:
@@ -109,17 +110,15 @@ class PredictionWriter:
             blocks.append(len(words))
             words += block + names
             room += common + sum(map(len, block)) + 4 * max(map(len, names), default=0)
-        bounds = np.array([0, *accumulate(map(len, words))], np.int64)
-        arrays = np.frombuffer(b"".join(words), np.uint8), bounds, np.array(blocks, np.int64)
-        return _Vocabulary(classes, arrays, room)
+        return _Vocabulary(classes, (Lines.of(words), np.array(blocks, np.int64)), room)
 
 
-def _one_a_line(values: list[bytes]) -> bytes:
+def _unbroken(values: list[bytes]) -> list[bytes]:
     """In valid JSON a line break is only ever white space."""
-    lines = b"\n".join([*values, b""])
-    if b"\r" in lines or lines.count(b"\n") != len(values):
-        return b"".join(value.translate(None, b"\r\n") + b"\n" for value in values)
-    return lines
+    joined = b"".join(values)
+    if b"\r" in joined or b"\n" in joined:
+        return [value.translate(None, b"\r\n") for value in values]
+    return values
 
 
 def _offsets(offsets: Sequence[int], rows: Sequence[int]) -> Places:

@@ -16,7 +16,7 @@ from streamnb.text.folding import fold_packed
 from streamnb.text.hashing import hash_grams, options_for
 from streamnb.text.lexicon import NO_MARKS, Lexicon
 from streamnb.text.markup import markup_names
-from streamnb.text.packing import Packed, digest, pack
+from streamnb.text.packing import Packed, Texts, digest, pack
 
 _NO_TRACE = np.empty((0, 3), np.int64)
 _NO_CATEGORIES = np.empty((0, 0), np.int64)
@@ -62,7 +62,8 @@ class Featurizer:
         if identify:
             identities = np.zeros(len(texts), np.int64)
             digest(*folded, identities)
-            digest(*pack([""] * len(texts) if ids is None else [id_ or "" for id_ in ids]), identities)
+            ids = [""] * len(texts) if ids is None else ids
+            digest(*pack(ids if isinstance(ids, Texts) else [id_ or "" for id_ in ids]), identities)
             for columns in (categories, features.numbers):
                 if columns.size:
                     rows = np.arange(len(texts) + 1) * columns.shape[1] * 4

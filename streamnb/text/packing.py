@@ -1,9 +1,9 @@
 """A batch of texts as one array of code points, which is how kernels see them."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,30 @@ class Packed(NamedTuple):
         return [joined[start:end] for start, end in pairwise(self.bounds.tolist())]
 
 
+class Texts(Sequence[str]):
+    """Texts that arrive packed. Only those that are asked for become strings."""
+
+    def __init__(self, packed: Packed) -> None:
+        codes = packed.codes[: packed.bounds[-1]]
+        # As `pack` makes them, or every kernel would be compiled twice.
+        codes.flags.writeable = False
+        self.packed = Packed(codes, packed.bounds)
+
+    def __len__(self) -> int:
+        return len(self.packed.bounds) - 1
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.packed.strings())
+
+    def __getitem__(self, index: Any) -> Any:
+        """A slice must be of neighbours. It is a copy, so it does not keep the batch alive."""
+        rows, (codes, bounds) = range(len(self))[index], self.packed
+        if isinstance(rows, int):
+            return decode(codes[bounds[rows] : bounds[rows + 1]])
+        bounds = bounds[rows.start : rows.start + len(rows) + 1]
+        return Texts(Packed(codes[bounds[0] : bounds[-1]].copy(), bounds - bounds[0]))
+
+
 @functools.lru_cache(1024)
 def _bounds_of_one(length: int) -> NDArray[np.int64]:
     return np.array([0, length], _PLACE)
@@ -34,6 +58,8 @@ def _bounds_of_one(length: int) -> NDArray[np.int64]:
 
 def pack(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     """The two arrays of `Packed`."""
+    if type(texts) is Texts:
+        return texts.packed
     # "utf-32" has a fast path that "utf-32-le" lacks; the offset skips its byte order mark.
     codes = np.frombuffer("".join(texts).encode("utf-32", "surrogatepass"), _CODE_POINT, -1, 4)
     if len(texts) == 1:

@@ -15,6 +15,7 @@ from streamnb.decisions.drift.statistics import Tally
 from streamnb.decisions.drift.terms import count_terms, surging
 from streamnb.decisions.result import Result
 from streamnb.text import fold
+from streamnb.text.packing import Texts
 
 _log = logging.getLogger("streamnb.drift")
 
@@ -36,7 +37,7 @@ class _Answers(NamedTuple):
 class _Piece(NamedTuple):
     """Some messages of one batch, copied so that the batch can be freed."""
 
-    texts: list[str]
+    texts: Sequence[str]
     tasks: dict[str, _Answers]
 
     @classmethod
@@ -47,7 +48,10 @@ class _Piece(NamedTuple):
             )
             for task, r in results.items()
         }
-        return cls([text[:_OPENING] for text in texts[rows]], tasks)
+        own = texts[rows]
+        # Most pieces of a fast stream are never tested, so short texts that came packed stay so.
+        light = isinstance(own, Texts) and len(own.packed.codes) <= _OPENING * len(own)
+        return cls(own if light else [text[:_OPENING] for text in own], tasks)
 
 
 class Drift:
@@ -116,7 +120,7 @@ class Drift:
             self._filling, self._filled = [], 0
 
     def _test(self, step: list[_Piece]) -> None:
-        folded = fold([text for piece in step for text in piece.texts])
+        folded = fold([text[:_OPENING] for piece in step for text in piece.texts])
         self._folded += folded
         self._feed("", "features", count_terms(folded))
         for task in step[0].tasks:
