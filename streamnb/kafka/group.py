@@ -1,9 +1,9 @@
 """One stay in the workers' consumer group: polling batches, and committing what came of them."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from streamnb.kafka.cluster import Cluster
@@ -11,18 +11,27 @@ from streamnb.kafka.port import CLIENT_ID, Bounds, BrokerError, Partition, Produ
 from streamnb.kafka.watch import Watch
 from streamnb.messages import Records
 
+_CHUNK = 4_000
+"""Records that are read, worked on and freed together, while they are in the CPU's cache."""
+
 
 @dataclass
 class Batch:
-    runs: list[Records]
-    offsets: dict[Partition, int]
-    """What to commit: for each partition, the offset after the last one read."""
     membership: object
-    adrift: bool
+    count: int = 0
+    starts: dict[Partition, int] = field(default_factory=dict)
+    offsets: dict[Partition, int] = field(default_factory=dict)
+    """What to commit: for each partition, the offset after the last one read."""
+    adrift: bool = False
     """Some partition is no longer being read: commit this batch, then `anchor`."""
 
     def __len__(self) -> int:
-        return sum(map(len, self.runs))
+        return self.count
+
+    def add(self, run: Records) -> None:
+        partition = Partition(run.topic, run.partition)
+        self.starts.setdefault(partition, run.offsets[0])
+        self.offsets[partition], self.count = run.offsets[-1] + 1, self.count + len(run)
 
 
 class Output(NamedTuple):
@@ -77,18 +86,29 @@ class Group:
     def assignment(self) -> set[Partition]:
         return self._consumer.assignment()
 
-    def poll(self, most: int, timeout: float) -> Batch:
-        polled = self._consumer.poll(most, timeout)
-        self._watch.check(busy=bool(polled.runs))
-        offsets = {Partition(run.topic, run.partition): run.offsets[-1] + 1 for run in polled.runs}
-        if not offsets:
+    def poll(self, most: int, timeout: float, take: Callable[[Records], None]) -> Batch:
+        """Hand each run of records to `take` as it is read. Only the first record is waited for."""
+        polled = self._consumer.poll(min(most, _CHUNK), timeout)
+        # If the group moves on while more is read, the broker refuses the commit.
+        batch, wanted = Batch(polled.membership), _CHUNK
+        while True:
+            while polled.runs:
+                batch.add(polled.runs[0])
+                take(polled.runs.pop(0))
+            batch.adrift = bool(polled.adrift)
+            if batch.adrift or not wanted <= len(batch) < most:
+                break
+            wanted = len(batch) + _CHUNK
+            polled = self._consumer.poll(min(most - len(batch), _CHUNK), 0)
+        self._watch.check(busy=bool(batch))
+        if not batch:
             # Transaction markers take offsets, which would stand as lag if only records were committed.
             positions = self._consumer.positions().items()
-            offsets = {key: at for key, at in positions if at > self._read.get(key, at)}
-        self._read |= offsets
-        return Batch(polled.runs, offsets, polled.membership, bool(polled.adrift))
+            batch.starts = batch.offsets = {key: at for key, at in positions if at > self._read.get(key, at)}
+        self._read |= batch.offsets
+        return batch
 
-    def commit(self, batch: Batch, outputs: Sequence[Output]) -> None:
+    def commit(self, batch: Batch, outputs: Iterable[Output]) -> None:
         """Publish the outputs and move past the batch: both or neither, if delivery is exactly once."""
         producer = self._producer
         if self._transactional:
@@ -114,12 +134,9 @@ class Group:
         kafka-python keeps its position when it is evicted and then handed the same partition, although
         another worker has served it meanwhile. Its new generation is valid, so the broker would not object.
         """
-        starts = batch.offsets | {
-            Partition(run.topic, run.partition): run.offsets[0] for run in batch.runs[::-1]
-        }
-        if unchecked := [key for key in starts if self._in_step.get(key) != batch.membership]:
+        if unchecked := [key for key in batch.starts if self._in_step.get(key) != batch.membership]:
             for partition, committed in self._consumer.committed(unchecked).items():
-                if committed > starts[partition]:
+                if committed > batch.starts[partition]:
                     raise BrokerError(f"another worker has served {partition} up to offset {committed}")
             self._in_step |= dict.fromkeys(unchecked, batch.membership)
 

@@ -4,7 +4,6 @@ import time
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
 
-from streamnb.kafka.group import Batch
 from streamnb.messages import Cause
 from streamnb.pipeline import Learned
 from streamnb.settings import Settings
@@ -13,8 +12,6 @@ from streamnb.worker.outcome import Outcome
 NAMESPACE = "streamnb"
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, 7200)
-_SAMPLES = 8
-"""How many records of a run, evenly spaced, stand for its latency."""
 
 
 class Metrics:
@@ -24,7 +21,7 @@ class Metrics:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        self._inputs = settings.topic_names.unlabelled
+        inputs = settings.topic_names.unlabelled
         self.messages = self._counter("messages", "Unlabelled records committed.", "topic")
         self.decisions = self._counter("decisions", "Decisions published.", "task", "class", "decision")
         self.dead_letters = self._counter("dead_letters", "Dead letters published.", "cause")
@@ -39,8 +36,8 @@ class Metrics:
         self.refit_seconds = self._histogram("refit", "The time that a refit took.")
         # A series that first appears at 1 shows no increase, so an alert would miss its first event.
         for counter, values in (
-            (self.messages, self._inputs),
-            (self.expired, self._inputs),
+            (self.messages, inputs),
+            (self.expired, inputs),
             (self.dead_letters, tuple(Cause)),
             (self.labels, ("learned", "retracted", "malformed", "refused")),
             (self.commits, ("committed", "failed")),
@@ -56,15 +53,14 @@ class Metrics:
             name, meaning, (), NAMESPACE, unit="seconds", registry=self.registry, buckets=_SECONDS
         )
 
-    def committed(self, batch: Batch, outcome: Outcome, seconds: float) -> None:
+    def committed(self, outcome: Outcome, seconds: float) -> None:
         now = time.time()
         self.commits.labels("committed").inc()
         self.commit_seconds.observe(seconds)
-        for run in batch.runs:
-            if run.topic in self._inputs and run.times:
-                self.messages.labels(run.topic).inc(len(run))
-                for index in range(0, len(run), len(run) // _SAMPLES + 1):
-                    self.latency.observe(max(0.0, now - run.times[index]))
+        for topic, count in outcome.messages.items():
+            self.messages.labels(topic).inc(count)
+        for published in outcome.published:
+            self.latency.observe(max(0.0, now - published))
         for labels, count in outcome.decisions.items():
             self.decisions.labels(*labels).inc(count)
         for _, faults in outcome.faults:

@@ -4,8 +4,7 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
 from functools import partial
 
 from streamnb.kafka import BrokerError, Cluster, Partition, Refused, TooLarge
@@ -14,7 +13,7 @@ from streamnb.kafka.publisher import FRAMING_BYTES
 from streamnb.pipeline import Pipeline
 from streamnb.settings import Settings
 from streamnb.worker.metrics import Metrics
-from streamnb.worker.outcome import Outcome, work_on
+from streamnb.worker.outcome import Outcome
 from streamnb.worker.retrying import Retrying
 
 log = logging.getLogger(__name__)
@@ -26,8 +25,6 @@ _POLL_SECONDS = 0.2
 _REWINDS = 5
 """Failed commits in a row after which the consumer is replaced too."""
 _SMALLEST_BYTES = 2_000
-
-Work = Callable[[Batch], Outcome]
 
 
 def next_size(most: int, records: int, work: float, commit: float) -> int:
@@ -79,12 +76,10 @@ class Scorer:
             self.turned_at = time.monotonic()
             self._cluster.topics(self._written)
             batch_bytes = min(self._ceiling, *map(self._cluster.batch_bytes, self._written))
-            work = partial(
-                work_on, pipeline=pipeline, topics=self._topics, max_bytes=batch_bytes - FRAMING_BYTES
-            )
+            blank = partial(Outcome, pipeline, self._topics, batch_bytes - FRAMING_BYTES)
             try:
                 with Group(self._cluster, self._read, batch_bytes, client_id) as group:
-                    self._score(group, work, stop)
+                    self._score(group, blank, stop)
             except TooLarge:
                 self._shrink(batch_bytes)
                 raise
@@ -94,55 +89,39 @@ class Scorer:
         while not stop.is_set():
             self.retrying.run(serve, stop)
 
-    def _score(self, group: Group, work: Work, stop: threading.Event) -> None:
+    def _score(self, group: Group, blank: Callable[[], Outcome], stop: threading.Event) -> None:
         failures = 0
         while not stop.is_set():
-            with ThreadPoolExecutor(1, "score") as helper:
-                for batch, outcome in self._outcomes(group, work, helper, stop):
-                    if not self._commit(group, batch, outcome, last_try=failures >= _REWINDS):
-                        failures += 1
-                        break
-                    failures = 0
-                    if batch.adrift:
-                        return self._report(group.anchor())
+            outcome, before = blank(), time.thread_time()
+            batch = self._poll(group, outcome)
+            if batch.offsets:
+                seconds = self._commit(group, batch, outcome, last_try=failures >= _REWINDS)
+                if seconds is None:
+                    failures += 1
+                    continue
+                failures, patience = 0, self._cluster.settings.transaction_timeout
+                self._most = next_size(
+                    self._most, len(batch), time.thread_time() - before, seconds / patience
+                )
+            self.retrying.worked()
+            if batch.adrift:
+                return self._report(group.anchor())
 
-    def _outcomes(
-        self, group: Group, work: Work, helper: ThreadPoolExecutor, stop: threading.Event
-    ) -> Iterator[tuple[Batch, Outcome]]:
-        """Scored batches, in order.
-
-        With a backlog, the helper scores the next batch while the caller commits this one. Without one,
-        reading ahead would only make records wait for a second commit.
-        """
-        ahead: tuple[Batch, Future[Outcome]] | None = None
-        while not stop.is_set():
-            batch = ahead[0] if ahead else self._poll(group, _POLL_SECONDS)
-            outcome, ahead = ahead[1].result() if ahead else work(batch), None
-            if len(batch) >= self._most and not batch.adrift:
-                following = self._poll(group, 0)
-                ahead = following, helper.submit(work, following)
-            if batch.offsets or batch.adrift:
-                yield batch, outcome
-
-    def _poll(self, group: Group, timeout: float) -> Batch:
-        batch = group.poll(self._most, timeout)
+    def _poll(self, group: Group, outcome: Outcome) -> Batch:
+        batch = group.poll(self._most, _POLL_SECONDS, outcome.take)
         self.turned_at, self.has_backlog = time.monotonic(), len(batch) > self._most // 4
         self._on_polled()
         if (partitions := group.assignment()) != self.partitions:
             names = sorted(map(str, partitions))
             log.info("Serving %d partitions", len(names), extra={"event": "assigned", "partitions": names})
             self.partitions = partitions
-        if not batch.offsets:
-            self.retrying.worked()
         return batch
 
-    def _commit(self, group: Group, batch: Batch, outcome: Outcome, *, last_try: bool) -> bool:
-        """False if the commit failed and the group is back at its committed offsets."""
-        if not batch.offsets:
-            return True
-        began, before = time.monotonic(), time.thread_time()
+    def _commit(self, group: Group, batch: Batch, outcome: Outcome, *, last_try: bool) -> float | None:
+        """The seconds that it took. None if it failed, and the group is back at its committed offsets."""
+        began = time.monotonic()
         try:
-            group.commit(batch, outcome.outputs)
+            group.commit(batch, outcome.outputs())
         except BrokerError as error:
             self._metrics.commits.labels("failed").inc()
             # It may have outlasted its time-out.
@@ -154,20 +133,12 @@ class Scorer:
                 group.abandon()
                 raise
             group.rewind()
-            return False
+            return None
         seconds = time.monotonic() - began
-        work, patience = (
-            outcome.seconds + time.thread_time() - before,
-            self._cluster.settings.transaction_timeout,
-        )
-        self._most = next_size(self._most, len(batch), work, seconds / patience)
-        self.retrying.worked()
-        self._metrics.committed(batch, outcome, seconds)
-        self.read_up_to |= {
-            Partition(run.topic, run.partition): run.times[-1] for run in batch.runs if run.times
-        }
+        self._metrics.committed(outcome, seconds)
+        self.read_up_to |= outcome.read_up_to
         outcome.log()
-        return True
+        return seconds
 
     def _shrink(self, batch_bytes: int) -> None:
         """The broker takes less than it said, or did not say: cut outputs down further."""

@@ -20,11 +20,19 @@ def prepared(cluster, name, partitions=1):
     return source, sink
 
 
+def poll(group, most, timeout):
+    """A batch, with the runs that were handed over."""
+    runs = []
+    batch = group.poll(most, timeout, runs.append)
+    batch.runs = runs
+    return batch
+
+
 def next_batch(group, most=1000):
     """The next one with something to do."""
 
     def polled():
-        batch = group.poll(most, 0.1)
+        batch = poll(group, most, 0.1)
         return [batch] if batch.offsets or batch.adrift else None
 
     return wait_until(polled, "a batch", timeout=30)[0]
@@ -61,6 +69,20 @@ def test_a_clean_restart_reads_nothing_again_and_leaves_no_lag(cluster, connect,
     wait_until(lambda: cluster.lag([source]) == {Partition(source, 0): 0}, "no lag")
 
 
+def test_a_batch_is_read_a_few_records_at_a_time_and_committed_whole(cluster, name, monkeypatch):
+    monkeypatch.setattr("streamnb.kafka.group._CHUNK", 3)
+    source, sink = prepared(cluster, name)
+    write_transactions(cluster, source, (numbered(10), True))
+    with Group(cluster, [source], SIZE) as group:
+        batch = next_batch(group, 8)
+        assert [len(run) for run in batch.runs] == [3, 3, 2]
+        assert (batch.starts, batch.offsets) == ({Partition(source, 0): 0}, {Partition(source, 0): 8})
+        group.commit(batch, copied(batch, sink))
+    with Group(cluster, [source], SIZE) as group:
+        copy(group, sink, 2)
+    expect(cluster, sink, numbered(10))
+
+
 def test_markers_in_the_input_leave_no_lag(cluster, name):
     source, sink = prepared(cluster, name)
     write_transactions(cluster, source, ([b"a"], True), ([b"aborted"], False))
@@ -93,11 +115,11 @@ def test_a_batch_from_before_a_rebalance_is_not_committed_after_it(cluster, name
     def second_member():
         with Group(cluster, [source], SIZE) as second:
             while not done.is_set():
-                if (batch := second.poll(1000, 0.2)).runs:
+                if (batch := poll(second, 1000, 0.2)).runs:
                     second.commit(batch, copied(batch, sink))
 
     def handed_over():
-        first.poll(1000, 0.2)
+        poll(first, 1000, 0.2)
         assert first.assignment(), "a cooperative rebalance leaves a member the partition that it keeps"
         return len(first.assignment()) == 1 and 5 in cluster.committed(cluster.partitions([source])).values()
 

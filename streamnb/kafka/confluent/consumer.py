@@ -17,9 +17,6 @@ from streamnb.kafka.port import (
 from streamnb.messages import Records
 from streamnb.settings.kafka import KafkaSettings
 
-_CHUNK = 4_000
-"""Records that are walked together, here and by the pipeline, while they are in the CPU's cache."""
-
 
 class Consumer(Handle):
     def __init__(self, settings: KafkaSettings, group: str, client_id: str = port.CLIENT_ID) -> None:
@@ -61,13 +58,10 @@ class Consumer(Handle):
             # Taken before more is read: if the group moves on meanwhile, the broker refuses the commit.
             polled = Polled(membership=self._client.consumer_group_metadata() if self._member else None)
             if messages and most > 1:
-                messages += self._client.consume(min(most, _CHUNK) - 1, 0)
-            while messages:
-                most, full = most - len(messages), len(messages) == _CHUNK
-                if any(map(Message.error, messages)):
-                    messages = self._without_events(messages, polled)
-                polled.runs += _runs(messages)
-                messages = self._client.consume(min(most, _CHUNK), 0) if full and most else []
+                messages += self._client.consume(most - 1, 0)
+            if any(map(Message.error, messages)):
+                messages = self._without_events(messages, polled)
+            polled.runs += _runs(messages)
         return polled
 
     def _without_events(self, messages: list[Any], polled: Polled) -> list[Any]:
