@@ -2,9 +2,11 @@
 
 import pickle
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, repeat, zip_longest
+from operator import attrgetter
 from pathlib import Path
 from typing import IO, Any, BinaryIO, Protocol
 
@@ -21,6 +23,22 @@ from streamnb.settings import Settings
 
 _ALWAYS = ("prediction", "confidence", "decision", "reason")
 _SOMETIMES = ("flags", "audit", "explanation")
+
+Columns = dict[Any, Any]
+
+
+class _Answer(msgspec.Struct, gc=False):
+    prediction: str | None = None
+    confidence: float | None = None
+    decision: str | None = None
+    reason: str | None = None
+    flags: Any = None
+    audit: Any = None
+    explanation: Any = None
+    tasks: "dict[str, _Answer]" = {}
+
+
+_DECODER = msgspec.json.Decoder(_Answer)
 
 
 class PredictionWriter(Protocol):
@@ -53,10 +71,10 @@ class _Lines:
 
 
 class _Table:
-    """Rows wait in a private file, because the last line of JSON may still bring a new column."""
+    """Columns wait in a private file, because the last line of JSON may still bring a new column."""
 
     def __init__(self, spool: IO[bytes], settings: Settings) -> None:
-        self._spool, self._batches = spool, 0
+        self._spool, self._batches, self._tasks = spool, 0, list(settings.tasks)
         self._inputs: dict[str | int, str] = {}
         """The name of each column of the input, by its place in a table or its key in a message."""
         prefixes = [f"{task}." for task in settings.tasks] or [""]
@@ -65,30 +83,35 @@ class _Table:
         self._filled = {prefix + key for prefix in prefixes for key in _ALWAYS}
 
     def write(self, batch: Batch, lines: bytes, rejected: Mapping[int, str]) -> None:
-        faults, answers, rows = {**batch.faults, **rejected}, iter(lines.splitlines()), []
-        for number, given in self._given(batch):
-            answer = {"error": faults[number]} if number in faults else _answer(next(answers))
-            self._filled.update(answer)
-            rows.append((given, answer))
-        pickle.dump(rows, self._spool)
+        faults, (numbers, given) = {**batch.faults, **rejected}, self._given(batch)
+        answers = _answers(lines, self._tasks)
+        if faults:
+            for key, column in answers.items():
+                waiting = iter(column)
+                answers[key] = [None if number in faults else next(waiting) for number in numbers]
+            answers["error"] = list(map(faults.get, numbers))
+        self._filled.update(answers)
+        pickle.dump((len(numbers), given, answers), self._spool)
         self._batches += 1
 
-    def _given(self, batch: Batch) -> Iterator[tuple[int, Mapping[Any, Cell]]]:
+    def _given(self, batch: Batch) -> tuple[Sequence[int], Columns]:
+        """The number of each row, and the input's own columns."""
         if batch.header:
+            columns: Columns = dict(enumerate(zip_longest(*(row.cells for row in batch.rows))))
             self._inputs.update(enumerate(batch.header))
-            for number, cells, _ in batch.rows:
-                for column in range(len(batch.header), len(cells)):
-                    if cells[column]:
-                        self._inputs.setdefault(column, "")
-                yield number, dict(enumerate(cells))
-            return
-        for number, value in zip(batch.records.offsets, batch.records.values, strict=True):
+            for place, column in columns.items():
+                if any(column):
+                    self._inputs.setdefault(place, "")
+            return [row.number for row in batch.rows], columns
+        columns = defaultdict(lambda: [None] * len(batch.records))
+        for row, value in enumerate(batch.records.values):
             line = value or b""
-            message = dict(_flattened(as_object(line) or {"line": line.decode(errors="replace")}))
-            self._inputs.update(zip(message, message, strict=True))
-            yield number, message
+            for key, cell in _flattened(as_object(line) or {"line": line.decode(errors="replace")}):
+                columns[key][row] = cell
+        self._inputs.update(zip(columns, columns, strict=True))
+        return batch.records.offsets, dict(columns)
 
-    def finished(self) -> tuple[list[str], Iterator[list[Cell]]]:
+    def finished(self) -> tuple[list[str], Iterator[Sequence[Cell]]]:
         answers = [key for key in self._answers if key in self._filled]
         header = list(self._inputs.values())
         # What was served is read back by name when the table returns with labels, so the input gives way.
@@ -100,11 +123,12 @@ class _Table:
             header.append(_unused(key, header))
         return header, self._rows(answers)
 
-    def _rows(self, answers: list[str]) -> Iterator[list[Cell]]:
+    def _rows(self, answers: list[str]) -> Iterator[Sequence[Cell]]:
         self._spool.seek(0)
         for _ in range(self._batches):
-            for given, answer in pickle.load(self._spool):
-                yield [*map(given.get, self._inputs), *map(answer.get, answers)]
+            size, given, found = pickle.load(self._spool)
+            columns = [*map(given.get, self._inputs), *map(found.get, answers)]
+            yield from zip(*(column or repeat(None, size) for column in columns), strict=True)
 
 
 def _unused(name: str, header: list[str]) -> str:
@@ -122,15 +146,16 @@ def _flattened(message: dict[str, Any], prefix: str = "") -> Iterator[tuple[str,
             yield prefix + key, value
 
 
-def _answer(prediction: bytes) -> dict[str, Cell]:
-    record = msgspec.json.decode(prediction)
-    parts = {"": record} | {f"{task}.": part for task, part in record.get("tasks", {}).items()}
-    return {
-        prefix + key: _shown(value)
-        for prefix, part in parts.items()
-        for key in (*_ALWAYS, *_SOMETIMES)
-        if (value := part.get(key)) not in (None, [])
-    }
+def _answers(lines: bytes, tasks: Sequence[str]) -> Columns:
+    """The columns in which some prediction has a value."""
+    records, columns = _DECODER.decode_lines(lines), {}
+    parts = {"": records} | {f"{task}.": [record.tasks[task] for record in records] for task in tasks}
+    for prefix, part in parts.items():
+        for key in (*_ALWAYS, *_SOMETIMES):
+            column = list(map(attrgetter(key), part))
+            if column.count(None) < len(column):
+                columns[prefix + key] = column if key in _ALWAYS else list(map(_shown, column))
+    return columns
 
 
 def _shown(value: Any) -> Cell:

@@ -85,6 +85,10 @@ def write_rows(file: BinaryIO, format: Format, table: Table, *, cut: bool = Fals
 
 def _field(cell: Cell) -> str | float:
     """Every text is quoted, so that a spreadsheet that splits at semicolons finds no formula inside one."""
+    if type(cell) is str:
+        return cell if cell[:1].isalpha() else guarded(cell)
+    if cell is None:
+        return ""
     if type(cell) is float or (type(cell) is int and abs(cell) < 10**11):
         return cell
     return guarded(as_text(cell))
