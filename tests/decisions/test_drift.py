@@ -10,6 +10,7 @@ from scipy.stats import chi2_contingency, ks_2samp
 
 from streamnb.decisions import Drift
 from streamnb.decisions.drift.statistics import Tally, kolmogorov_smirnov, rises
+from streamnb.text.packing import Packed, Texts, pack
 from tests.decisions.scores import decided, draw, policy_for
 
 POLICY = policy_for(*draw(2000))
@@ -131,3 +132,19 @@ def test_the_tests_agree_with_scipy():
     (rise,) = rises(Tally(Counter(a=40), 500), Tally(Counter(a=99), 2000))
     expected = chi2_contingency([[40, 460], [100, 1900]], correction=False, lambda_="log-likelihood")
     assert rise.p_value == pytest.approx(expected.pvalue / 2)
+
+
+@pytest.mark.parametrize("padding", [0, 20_000])
+def test_packed_texts_give_the_same_terms_and_only_their_openings_are_kept(padding):
+    drifts, chance = (slow(), slow()), random.Random(0)
+    tracemalloc.start()
+    for event in ("", "", "", "", "突发地震", "突发地震", "突发地震"):
+        texts = [event + "".join(chance.choices(ALPHABET, k=6)) + "。" * padding for _ in range(240)]
+        for drift, given in zip(drifts, (texts, Texts(Packed(*pack(texts)))), strict=True):
+            drift.observe(given, {"": decided(POLICY, draw(240)[0])})
+    del texts, given
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 10 << 20
+    assert drifts[0].status() == drifts[1].status()
+    assert drifts[1].status()["terms"][0]["term"] == "突发地震"
