@@ -1,6 +1,7 @@
 """Takes what Python callers pass, such as lists, NumPy arrays and pandas columns, as the model wants it."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from numbers import Integral, Real
 from typing import Any
@@ -37,10 +38,11 @@ def as_fields(fields: Mapping[str, Iterable[Any]], categorical: Sequence[str]) -
 
 def as_labels(labels: Iterable[Any]) -> list[str | None]:
     """As `as_names`, without the spaces around a name, which a message's label loses too."""
-    names = as_names(labels, "label")
-    if all(name is None or name == name.strip() for name in set(names)):
-        return names
-    return [name and name.strip() for name in names]
+    listed = as_list(labels, "label")
+    with suppress(TypeError):  # What cannot be hashed is refused below.
+        if all(type(name) is str and name == name.strip() for name in set(listed)):
+            return listed
+    return [name and name.strip() for name in as_names(listed, "label")]
 
 
 def as_names(values: Iterable[Any], what: str) -> list[str | None]:

@@ -53,7 +53,7 @@ class Classifier(Learner):
         each of the categorical and numeric fields. Bad input raises InputError, and nothing is learned.
         """
         names = as_labels(labels)
-        if None in names:
+        if not all(names) and None in names:
             raise InputError(f"label {names.index(None)} is missing")
         features = self._identified(texts, ids, fields)
         listed = None if weights is None else as_list(weights, "weight")

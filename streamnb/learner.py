@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from streamnb.decisions import HeldOut, Policy, Result, calibrate
 from streamnb.errors import InputError
 from streamnb.model import Labels, State
+from streamnb.model.columns import Weighing
 from streamnb.model.contents import contents, fingerprint
 from streamnb.model.explanation import Explanation, explain
 from streamnb.model.labels import name_code
@@ -68,7 +69,8 @@ class Learner:
         self._refitting = threading.Lock()
         self._changed, self._changed_at = int(self.state.columns.totals["labels"].sum()), 0.0
         self._backlog, self._next_backlog = _Backlog(), _Backlog()
-        self._serving = self._serve(refit(contents(State(self.settings, task)), self.state.task.model), {})
+        weighing = Weighing((), self.state.task.model, 0.0)
+        self._serving = self._serve(Fit.blank(weighing, len(self.state.counts.frequencies)), {})
 
     def apply(self, features: Features, labels: Labels) -> list[tuple[int, str]]:
         """Learn a batch. Returns the index and the cause of each label that a limit refused."""

@@ -19,6 +19,8 @@ from numpy.typing import NDArray
 from streamnb.compiled.decorators import inlined
 
 LANES = 16
+SPAN = 8 * LANES
+"""How many values `registers` holds."""
 
 Lanes = Any
 
@@ -39,6 +41,7 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
 
 register_model(_LanesType)(_LanesModel)
 _LANES = _LanesType()
+_REGISTERS = types.CPointer(types.float32)
 
 
 def width_for(classes: int) -> int:
@@ -102,6 +105,12 @@ def _times_two_to(builder: Any, x: Any, whole: Any) -> Any:
     return builder.bitcast(builder.add(builder.bitcast(x, _INTS), shifted), _FLOATS)
 
 
+def _mantissa(builder: Any, x: Any) -> Any:
+    """x / 2^e, between 1 and 2."""
+    fraction = builder.and_(builder.bitcast(x, _INTS), _INTS([0x007FFFFF] * LANES))
+    return builder.bitcast(builder.or_(fraction, _INTS([0x3F800000] * LANES)), _FLOATS)
+
+
 splat = _operation(lambda _, x: x)
 sqrt = _operation(lambda builder, x: _call(builder, "llvm.sqrt.v16f32", _FLOATS, x))
 maximum = _operation(lambda builder, a, b: _where_less(builder, a, b, b, a))
@@ -115,6 +124,8 @@ largest = _operation(
     lambda builder, x: _fold(builder, x, lambda a, b: _where_less(builder, a, b, b, a)), types.float32
 )
 _exponents = _operation(_exponent)
+_mantissas = _operation(_mantissa)
+_bits = _operation(lambda builder, x: builder.sitofp(builder.bitcast(x, _INTS), _FLOATS))
 _scaled = _operation(_times_two_to)
 
 
@@ -133,13 +144,25 @@ _define("fdiv", operator.truediv, operator.itruediv)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    kind, data = signature.args[0], values[0]
+    if kind != _REGISTERS:
+        data = context.make_array(kind)(context, builder, data).data
     offset = context.cast(builder, values[1], signature.args[1], types.intp)
     return builder.bitcast(builder.gep(data, [offset]), pointee.as_pointer())
 
 
 def _holds_lanes(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+    if isinstance(array, types.Array):
+        return bool(array.dtype == types.float32 and array.layout == "C")
+    return bool(array == _REGISTERS)
+
+
+def _registers(_: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        room = cgutils.alloca_once_value(builder, ir.ArrayType(_FLOATS, SPAN // LANES)(None))
+        return builder.bitcast(room, ir.FloatType().as_pointer())
+
+    return _REGISTERS(), generate
 
 
 def _load(_: Any, array: Any, offset: Any) -> Any:
@@ -164,6 +187,12 @@ def _prefetch(_: Any, array: Any, offset: Any) -> Any:
     return types.void(array, offset), generate
 
 
+registers = intrinsic(_registers)
+"""`SPAN` zeros to load and store, for as long as the calling function runs.
+
+They stay in the processor's registers if every loop over them is `for lane in range(0, SPAN, LANES)`, which
+the compiler unrolls.
+"""
 load = intrinsic(_load)
 """`load(array, offset)`."""
 store = intrinsic(_store)
@@ -184,13 +213,10 @@ def log(x: Lanes) -> Lanes:
 
 @inlined
 def rough_log(x: Lanes) -> Lanes:
-    """As `log` to within 0.0001, with no division."""
-    exponent = _exponents(x)
-    r = _scaled(x, 0.0 - exponent) - 1.0
-    return (
-        r * (0.99935233 + r * (-0.50246526 + r * (0.35871018 - r * 0.22848202)))
-        + exponent * 0.6931471805599453
-    )
+    """As `log` to within 0.0001. The bits of m × 2^e, read as a whole number, are 2^23 × (e + m + 126)."""
+    m = _mantissas(x)
+    rest = m * (2.12804349 + m * (-1.46995695 + m * (0.44718523 - m * 0.05657270)))
+    return (_bits(x) * (0.6931471805599453 / 2**23) - 89.078330) + rest
 
 
 @inlined

@@ -1,5 +1,6 @@
 """The decisions on a batch of texts."""
 
+import struct
 from enum import IntEnum
 from itertools import compress
 from typing import Any, cast
@@ -32,6 +33,7 @@ BEST, CODE, CONFIDENCE, THRESHOLD = range(4)
 """The rows of a batch's verdicts. They share one array because a call with one text pays for each."""
 
 _WHOLE = np.dtype(np.int32)
+_unpack_one = struct.Struct("4i").unpack
 _DECISIONS = np.array(DECISIONS, object)
 _REASONS = np.array(REASONS, object)
 
@@ -96,7 +98,8 @@ class Result:
     @property
     def confidence(self) -> NDArray[np.float32]:
         """The probability of the predicted class, or 0 for an abstention."""
-        return self._row(CONFIDENCE)
+        confidence: NDArray[np.float32] = self.verdicts[CONFIDENCE]
+        return confidence
 
     @property
     def thresholds(self) -> NDArray[np.float32]:
@@ -143,8 +146,10 @@ class Result:
     def _listed(self, key: str, names: NDArray[np.object_], row: int) -> list[Any]:
         listed = self._lists.get(key)
         if listed is None:
-            whole = self.verdicts.view(_WHOLE)
             # NumPy's look-up takes as long to set up as the rest of a call with one text.
-            listed = [names[whole.item(row)]] if len(self.padded) == 1 else names.take(whole[row]).tolist()
+            if len(self.padded) == 1:
+                listed = [names[_unpack_one(self.verdicts.tobytes())[row]]]
+            else:
+                listed = names.take(self._row(row).view(_WHOLE)).tolist()
             self._lists[key] = listed
         return listed

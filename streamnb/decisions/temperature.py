@@ -11,6 +11,7 @@ _SCORES = 400_000
 _PULL = np.array([0.05, 1.0])
 """The precision of the prior on the logarithms of the temperature and the tail."""
 _NUDGE = 0.05
+_STRIDE = 8
 _TAILS = np.log([0.01, 2])
 
 
@@ -29,12 +30,21 @@ def fit_scale(scores: NDArray[np.float32], truth: NDArray[np.int32]) -> Scale:
         return Scale()
     outcome = (len(truth) * (scores.argmax(axis=1) == truth) + 1) / (len(truth) + 2)
 
+    logs = start = np.log([spread / np.log(classes * 2), Scale().tail])
+    # A few of the examples lead most of the way, and leave a step or two to all of them.
+    for stride in (_STRIDE, 1) if len(truth) >= 200 * _STRIDE else (1,):
+        logs = _descend(scores[::stride], outcome[::stride], logs, start)
+    return Scale(*np.exp(logs).tolist())
+
+
+def _descend(scores: NDArray[np.float32], outcome: Floats, logs: Floats, start: Floats) -> Floats:
+    """Improve the logarithms of the temperature and the tail, whose prior is centred on `start`."""
+
     def log_odds(logs: Floats) -> Floats:
-        _, _, confidence = predictions(scores, classes, Scale(*np.exp(logs)))
+        _, _, confidence = predictions(scores, scores.shape[1], Scale(*np.exp(logs)))
         sure = np.minimum(confidence, 1 - 1e-6).astype(np.float64)
         return np.log(sure / (1 - sure))
 
-    logs = start = np.log([spread / np.log(classes * 2), Scale().tail])
     for attempt in range(30):
         forecast = log_odds(logs)
         slopes = np.array([log_odds(logs + nudge) - forecast for nudge in _NUDGE * np.eye(2)]) / _NUDGE
@@ -49,4 +59,4 @@ def fit_scale(scores: NDArray[np.float32], truth: NDArray[np.int32]) -> Scale:
         logs = logs + np.array([temperature, tail])
         if abs(temperature) < 0.01 and abs(tail) < 0.1:
             break
-    return Scale(*np.exp(logs).tolist())
+    return logs

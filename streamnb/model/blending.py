@@ -23,15 +23,18 @@ def _expand(parts: NDArray[np.float32], weights: Floats) -> tuple[float, Floats,
     return float((best + np.log(totals)).sum(dtype=np.float64)), means.sum(axis=1), hessian
 
 
-def blend(parts: NDArray[np.float32], truth: NDArray[np.int32], usual: Floats, least: Floats) -> Floats:
-    """Weights for parts × examples × classes: Newton's method, pulled gently to `usual`, never under `least`.
+def blend(
+    scores: list[NDArray[np.float32]], truth: NDArray[np.int32], usual: Floats, least: Floats
+) -> Floats:
+    """Weights for each part's examples × classes: Newton's method, pulled to `usual`, never under `least`.
 
     The last examples are used, since the correction had learned most when it scored them.
     """
     if len(truth) < _FEWEST:
         return usual
-    last = slice(-max(min(_MOST_SCORES // parts.shape[2], len(truth) * 2 // 5), _FEWEST), None)
-    parts = parts[:, last] - np.take_along_axis(parts[:, last], truth[None, last, None], axis=2)
+    last = slice(-max(min(_MOST_SCORES // scores[0].shape[1], len(truth) * 2 // 5), _FEWEST), None)
+    parts = np.stack([part[last] for part in scores])
+    parts -= np.take_along_axis(parts, truth[None, last, None], axis=2)
     weights, step, lowest = usual, np.zeros(len(usual)), np.inf
     for _ in range(_STEPS):
         trial = np.maximum(weights - step, least)

@@ -78,10 +78,12 @@ class Columns:
         """The column of each label, or -1 where its class is -1."""
         plain = not (eras.any() or guessed.any())
         keys = classes if plain else (eras * 2 + guessed) * (len(names) + 1) + classes + 1
-        _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        distinct, inverse = np.unique(keys, return_inverse=True)
+        samples = np.empty(len(distinct), np.intp)
+        samples[inverse] = np.arange(len(keys))
         numbers = [
             self._number(Column(names[classes[i]], int(eras[i]), bool(guessed[i]))) if classes[i] >= 0 else -1
-            for i in firsts
+            for i in samples.tolist()
         ]
         if missing := len(self.all) - len(self.totals):
             self.totals = np.concatenate([self.totals, np.zeros(missing, TOTALS)])

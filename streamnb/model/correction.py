@@ -3,11 +3,11 @@
 import numpy as np
 
 from streamnb.compiled import float32, inlined, int64, kernel, lanes, uint64
-from streamnb.compiled.lanes import LANES, aligned_zeros
+from streamnb.compiled.lanes import LANES, SPAN, Lanes, aligned_zeros
 from streamnb.model.examples import Examples
 from streamnb.model.leaving_out import LeftOut
 from streamnb.model.likelihoods import Rows
-from streamnb.model.scoring import fetch
+from streamnb.model.scoring import add_row, lead, start_of, write_span
 from streamnb.text.features import TALLY_BITS
 
 # Chosen on validation splits of ten corpora; accuracy is flat for a factor of two around each.
@@ -24,14 +24,14 @@ _NEGLIGIBLE = 0.005
 def _score(
     table: Rows, examples: Examples, says: Rows, i: int, revisit: bool, target: Rows, offset: int
 ) -> None:
-    width, start, end = table.shape[1], examples.bounds[i], examples.bounds[i + 1]
-    for lane in range(0, width, LANES):
-        total = lanes.load(table, lane) * _BIAS_SAY
-        for at in range(start, end):
-            fetch(table, examples.values, at, lane)
+    rows, width, ahead = examples.values, table.shape[1], lead(table)
+    for first in range(0, width, SPAN):
+        sums = lanes.registers()
+        add_row(sums, table, first, int64(0), _BIAS_SAY, int64(0))
+        for at in range(examples.bounds[i], examples.bounds[i + 1]):
             say = abs(says[uint64(at)]) if revisit else max(says[uint64(at)], float32(0))
-            total += lanes.load(table, (examples.values[uint64(at)] >> TALLY_BITS) * width + lane) * say
-        lanes.store(target, offset + lane, total)
+            add_row(sums, table, first, start_of(table, rows, at), say, start_of(table, rows, at + ahead))
+        write_span(sums, first, width, target, offset)
 
 
 @inlined
@@ -62,22 +62,36 @@ def _to_gradient(scores: Rows, base: Rows, classes: int, examples: Examples, i: 
 
 
 @inlined
-def _step(table: Rows, row: int, say: float, gradient: Rows, squared: float) -> None:
-    """A row has one sum of squared gradients for all classes, in its last lane."""
+def _step(table: Rows, row: int, first: int, gradient: Lanes, say: float, squared: float) -> None:
+    """Move a span of a row. A row has one sum of squared gradients for all classes, in its last lane."""
     width = table.shape[1]
     summed = table[uint64(row), uint64(width - 1)] + say * say * squared
     rate = _STEP * say / np.sqrt(summed + _START)
-    for lane in range(0, width, LANES):
-        stepped = lanes.load(table, row * width + lane) - lanes.load(gradient, lane) * rate
-        lanes.store(
-            table, row * width + lane, lanes.where_less(lanes.numbered(lane), width - 1, stepped, summed)
-        )
+    for lane in range(0, SPAN, LANES):
+        if lane and lane >= width - first:
+            break
+        at = row * width + first + lane
+        lanes.store(table, at, lanes.load(table, at) - lanes.load(gradient, lane) * rate)
+    if first + SPAN >= width:
+        table[uint64(row), uint64(width - 1)] = summed
+
+
+@inlined
+def _learn(table: Rows, examples: Examples, says: Rows, i: int, gradient: Rows, squared: float) -> None:
+    rows, width = examples.values, table.shape[1]
+    for first in range(0, width, SPAN):
+        span = lanes.registers()
+        add_row(span, gradient, first, int64(0), float32(1), int64(0))
+        _step(table, int64(0), first, span, _BIAS_SAY, squared)
+        for at in range(examples.bounds[i], examples.bounds[i + 1]):
+            lanes.prefetch(table, start_of(table, rows, at + 12) + width - 1)
+            _step(table, int64(rows[uint64(at)] >> TALLY_BITS), first, span, abs(says[uint64(at)]), squared)
 
 
 @kernel
 def _walk(table: Rows, classes: int, examples: Examples, left: LeftOut, held: Rows) -> None:
     width, stories = table.shape[1], len(examples.stories) - 1
-    gradient, lag = np.empty(width, np.float32), stories // 10
+    gradient, lag = np.empty((1, width), np.float32), stories // 10
     for turn in range(2 * (stories + lag)):
         revisit = turn % 2 == 1
         story = turn // 2 - lag * revisit
@@ -92,12 +106,9 @@ def _walk(table: Rows, classes: int, examples: Examples, left: LeftOut, held: Ro
             else:
                 for lane in range(0, width, LANES):
                     lanes.store(gradient, lane, lanes.load(held, i * width + lane))
-            squared = _to_gradient(gradient, left.scores, classes, examples, i)
+            squared = _to_gradient(gradient[0], left.scores, classes, examples, i)
             if squared > _NEGLIGIBLE * (examples.weights[i] * examples.shares[i]) ** 2:
-                _step(table, int64(0), _BIAS_SAY, gradient, squared)
-                for at in range(examples.bounds[i], examples.bounds[i + 1]):
-                    row = int64(examples.values[uint64(at)] >> TALLY_BITS)
-                    _step(table, row, abs(left.says[uint64(at)]), gradient, squared)
+                _learn(table, examples, left.says, i, gradient, squared)
 
 
 def correct(table: Rows, classes: int, examples: Examples, left: LeftOut) -> Rows:

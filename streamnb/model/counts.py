@@ -4,6 +4,8 @@ Nearly all pairs never are, so the cells live in an open-addressing hash table a
 it has seen.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
@@ -32,7 +34,8 @@ def _home(cells: Cells, key: int) -> int:
 def _slot(cells: Cells, key: int) -> int:
     """The slot that holds `key`, or the free one where it belongs."""
     slot = _home(cells, key)
-    while cells[uint64(slot), _KEY] != key and cells[uint64(slot), _KEY] != 0:
+    # One test for both, since whether a cell is new is too irregular for the processor to guess.
+    while min(cells[uint64(slot), _KEY], cells[uint64(slot), _KEY] ^ key):
         slot = slot + 1 if slot + 1 < len(cells) else 0
     return slot
 
@@ -42,48 +45,65 @@ def _key(bucket: int, column: int) -> int:
     return (int64(bucket) << COLUMN_BITS) + column + 1
 
 
+@kernel
+def homes(
+    cells: Cells, values: NDArray[np.uint32], bounds: NDArray[np.int64], columns: NDArray[np.int32]
+) -> NDArray[np.uint32]:
+    """Where the search begins for each feature's cell in its message's column. Zeros follow, for `add`."""
+    found = np.zeros(len(values) + _AHEAD, np.uint32)
+    for i in range(len(columns)):
+        for at in range(bounds[i], bounds[i + 1]):
+            found[uint64(at)] = _home(cells, _key(values[uint64(at)] >> TALLY_BITS, columns[i]))
+    return found
+
+
+class Entry(NamedTuple):
+    """Some features, and what each occurrence adds to a column."""
+
+    start: int
+    end: int
+    column: int
+    amount: int
+    frequency: int
+    """What each feature adds to its bucket's."""
+
+
 @inlined
 def add(
-    cells: Cells, values: NDArray[np.uint32], start: int, end: int, column: int, amount: int, most: int
+    cells: Cells,
+    frequencies: NDArray[np.int32],
+    values: NDArray[np.uint32],
+    homes: NDArray[np.uint32],
+    entry: Entry,
+    most: int,
 ) -> tuple[int, int]:
-    """Add amount × tally to a column for each feature, with tallies of at most `most`.
+    """Add amount × tally for each feature, with tallies of at most `most`, and fetch what later ones need.
 
     Returns the change in the number of taken slots, and in the number of cells that are not zero.
     """
     taken = filled = 0
-    for at in range(start, end):
-        if at + _AHEAD < end:
-            prefetch(cells, 2 * _home(cells, _key(values[at + _AHEAD] >> TALLY_BITS, column)))
+    for at in range(entry.start, entry.end):
+        later = 2 * int64(homes[uint64(at + _AHEAD)])
+        prefetch(cells, later)
+        prefetch(cells, later + 4)
+        prefetch(frequencies, values[uint64(min(at + _AHEAD, len(values) - 1))] >> TALLY_BITS)
         value = values[uint64(at)]
-        key = _key(value >> TALLY_BITS, column)
+        key = _key(value >> TALLY_BITS, entry.column)
         slot = uint64(_slot(cells, key))
         before = cells[slot, _AMOUNT]
-        after = before + amount * min(int64(value & TALLY), most)
+        after = before + entry.amount * min(int64(value & TALLY), most)
         taken += cells[slot, _KEY] == 0
         filled += int64(after != 0) - int64(before != 0)
         cells[slot, _KEY], cells[slot, _AMOUNT] = key, after
+        frequencies[value >> uint64(TALLY_BITS)] += entry.frequency
     return taken, filled
-
-
-@inlined
-def announce(
-    cells: Cells,
-    frequencies: NDArray[np.int32],
-    values: NDArray[np.uint32],
-    start: int,
-    end: int,
-    column: int,
-) -> None:
-    """Fetch the first cells and frequencies that a later label will need."""
-    for at in range(start, min(end, start + _AHEAD)):
-        prefetch(frequencies, values[at] >> TALLY_BITS)
-        prefetch(cells, 2 * _home(cells, _key(values[at] >> TALLY_BITS, column)))
 
 
 @kernel
 def _copy(source: Cells, target: Cells) -> None:
-    for at in range(len(source)):
-        if source[at, _AMOUNT]:
+    filled = np.empty(_BLOCK + 1, np.uint32)
+    for first in range(0, len(source), _BLOCK):
+        for at in filled[: _filled(source, first, filled)]:
             slot = _slot(target, source[at, _KEY])
             target[slot, _KEY], target[slot, _AMOUNT] = source[at, _KEY], source[at, _AMOUNT]
 
@@ -107,13 +127,13 @@ def _fill(
 
 
 @inlined
-def _filled(cells: Cells, first: int, bounds: NDArray[np.int32], slots: NDArray[np.int64]) -> int:
-    """List the slots of one block that hold a count, and fetch their buckets' bounds; return how many."""
+def _filled(cells: Cells, first: int, slots: NDArray[np.uint32]) -> int:
+    """List the slots of one block that hold a count; return how many."""
     count = 0
     for at in range(first, min(first + _BLOCK, len(cells))):
-        prefetch(bounds, cells[at, _KEY] >> COLUMN_BITS)
+        prefetch(cells, 2 * (at + 2 * _BLOCK))
         slots[uint64(count)] = at
-        count += cells[at, _AMOUNT] > 0
+        count += cells[uint64(at), _AMOUNT] > 0
     return count
 
 
@@ -137,29 +157,34 @@ def _sort_row(
 def _by_bucket(
     cells: Cells, buckets: int, ranks: NDArray[np.int32]
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
-    bounds, filled = np.zeros(buckets + 2, np.int32), np.empty(_BLOCK + 1, np.int64)
+    bounds, filled = np.zeros(buckets + 2, np.int32), np.empty(_BLOCK + 1, np.uint32)
     for first in range(0, len(cells), _BLOCK):
-        for at in filled[: _filled(cells, first, bounds, filled)]:
-            bounds[(cells[at, _KEY] >> COLUMN_BITS) + 2] += 1
+        for at in filled[: _filled(cells, first, filled)]:
+            bounds[uint64((cells[at, _KEY] >> COLUMN_BITS) + 2)] += 1
+    crowded, several, total = np.empty(buckets + 1, np.uint32), 0, 0
     for bucket in range(buckets):
-        bounds[bucket + 2] += bounds[bucket + 1]
-    columns, amounts = np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.int64)
-    places = np.empty(_BLOCK, np.int32)
+        length = bounds[bucket + 2]
+        bounds[bucket + 2] = total = total + length
+        crowded[uint64(several)] = bucket
+        several += length > 1
+    columns, amounts = np.empty(total, np.int32), np.empty(total, np.int64)
+    places = np.empty(_BLOCK, np.uint32)
     for first in range(0, len(cells), _BLOCK):
-        count = _filled(cells, first, bounds, filled)
+        count = _filled(cells, first, filled)
         for k in range(count):
-            bucket = cells[filled[k], _KEY] >> COLUMN_BITS
-            places[k] = bounds[bucket + 1]
-            bounds[bucket + 1] += 1
+            prefetch(bounds, (cells[filled[k], _KEY] >> COLUMN_BITS) + 1)
+        for k in range(count):
+            after = uint64((cells[filled[k], _KEY] >> COLUMN_BITS) + 1)
+            places[k] = bounds[after]
+            bounds[after] += 1
             prefetch(columns, places[k])
             prefetch(amounts, places[k])
         for k in range(count):
-            columns[places[k]] = ranks[(cells[filled[k], _KEY] & 0xFFFFFFFF) - 1]
+            columns[places[k]] = ranks[uint64((cells[filled[k], _KEY] & 0xFFFFFFFF) - 1)]
             amounts[places[k]] = cells[filled[k], _AMOUNT]
     by_rank, present = np.empty(len(ranks), np.int64), np.zeros(len(ranks) // 64 + 1, np.int64)
-    for bucket in range(buckets):
-        if bounds[bucket + 1] - bounds[bucket] > 1:
-            _sort_row(columns, amounts, bounds[bucket], bounds[bucket + 1], by_rank, present)
+    for row in crowded[:several]:
+        _sort_row(columns, amounts, bounds[row], bounds[row + 1], by_rank, present)
     return bounds[:-1], columns, amounts
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled import kernel
-from streamnb.compiled.lanes import width_for
+from streamnb.compiled import inlined, int64, kernel, uint64
+from streamnb.compiled.lanes import prefetch, width_for
 from streamnb.model.contents import Contents
 from streamnb.model.examples import Examples
 from streamnb.model.likelihoods import FAINTEST, Rows, Sizes
@@ -32,59 +32,87 @@ def _merge(
     amounts: NDArray[np.int64],
     owners: NDArray[np.int32],
     factors: NDArray[np.float64],
-) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
-    """Add up each class's columns, which are neighbours. Returns each bucket's row, and the rows' cells."""
-    index, bounds = np.zeros(len(lengths), np.int32), np.zeros(len(lengths) + 2, np.int32)
+) -> tuple[NDArray[np.bool_], NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
+    """Add up each class's columns, which are neighbours. Returns which buckets get a row, and the cells."""
+    kept, bounds = np.empty(len(lengths), np.bool_), np.zeros(len(lengths) + 2, np.int32)
     classes, counts = np.empty(len(columns), np.int32), np.empty(len(columns))
     rows, size, at = 1, 0, 0
     for bucket in range(len(lengths)):
-        total = 0.0
+        total, previous, start = 0.0, -1, size
         for cell in range(at, at + lengths[bucket]):
-            owner, count = owners[columns[cell]], amounts[cell] * factors[columns[cell]] / ONCE
+            column = uint64(columns[uint64(cell)])
+            owner, count = owners[column], amounts[uint64(cell)] * factors[column] / ONCE
             if owner >= 0:
-                if size == bounds[rows] or classes[size - 1] != owner:
-                    classes[size], counts[size] = owner, 0
-                    size += 1
-                counts[size - 1] += count
-                total += count
+                if owner == previous:
+                    counts[uint64(size - 1)] += count
+                else:
+                    classes[uint64(size)], counts[uint64(size)], size = owner, count, size + 1
+                total, previous = total + count, owner
         at += lengths[bucket]
-        if total > FAINTEST:
-            index[bucket], bounds[rows + 1] = rows, size
-            rows += 1
-        size = bounds[rows]
-    return index, bounds[: rows + 1], classes[:size], counts[:size]
+        kept[bucket] = total > FAINTEST
+        if kept[bucket]:
+            bounds[rows + 1], rows = size, rows + 1
+        else:
+            size = start
+    return kept, bounds[: rows + 1], classes[:size], counts[:size]
+
+
+@inlined
+def _cell_of(cells: Cells, row: int, owner: int) -> int:
+    """A binary search, in steps that the processor need not guess."""
+    cell = int64(cells.bounds[row])
+    left = cells.bounds[row + 1] - cell
+    while left > 1:
+        half = left >> 1
+        cell += half & (cells.classes[uint64(cell + half - 1)] - owner) >> 63
+        left -= half
+    return cell
 
 
 @kernel
 def _discount(cells: Cells, examples: Examples) -> None:
     for i in range(len(examples.classes)):
         excess = 1 - examples.shares[i]
-        for at in range(examples.bounds[i], examples.bounds[i + 1] if excess else 0):
-            row, tally = examples.values[at] >> TALLY_BITS, examples.values[at] & TALLY
-            cells.frequencies[row] -= excess * (row > 0 and not examples.guessed[i])
-            cell, last = cells.bounds[row], cells.bounds[row + 1] - 1
-            while cell < last and cells.classes[cell] < examples.classes[i]:
-                cell += 1
+        values = examples.values[examples.bounds[i] : examples.bounds[i + 1] if excess else 0]
+        for k in range(len(values)):
+            row = int64(values[k] >> TALLY_BITS)
+            prefetch(cells.frequencies, row)
+            prefetch(cells.classes, cells.bounds[row])
+            prefetch(cells.counts, cells.bounds[row])
+        for k in range(len(values)):
+            row, tally = int64(values[k] >> TALLY_BITS), values[k] & TALLY
             if row:
+                cells.frequencies[row] -= excess * (not examples.guessed[i])
+                cell = _cell_of(cells, row, examples.classes[i])
                 cells.counts[cell] -= excess * examples.weights[i] * tally / ONCE
 
 
 @kernel
 def _spread(cells: Cells, first: int, target: Rows) -> None:
-    for row in range(len(target)):
-        for cell in range(cells.bounds[first + row], cells.bounds[first + row + 1]):
-            target[row, cells.classes[cell]] = cells.counts[cell]
-        target[row, -1] = cells.frequencies[first + row]
+    """One loop over all the cells, since the rows' lengths are too irregular for the processor to guess."""
+    start, end = cells.bounds[first], cells.bounds[first + len(target)]
+    # Only row 0 is empty, so each cell that opens a row moves on by one.
+    opens, row = np.zeros(end - start + 1, np.uint8), int64(first == 0) - 1
+    for bound in cells.bounds[first : first + len(target)]:
+        opens[uint64(bound - start)] = 1
+    for cell in range(start, end):
+        row += opens[uint64(cell - start)]
+        target[uint64(row), uint64(cells.classes[uint64(cell)])] = cells.counts[uint64(cell)]
 
 
 class Evidence:
     def __init__(
         self, copy: Contents, owners: NDArray[np.int32], factors: NDArray[np.float64], classes: int
     ) -> None:
-        self.index, bounds, cell_classes, counts = _merge(
-            copy.row_lengths, copy.cell_columns, copy.cell_amounts, owners, factors
+        # Most buckets are empty, and a kernel would stumble over every one that is not.
+        buckets = np.flatnonzero(copy.row_lengths > 0)
+        kept, bounds, cell_classes, counts = _merge(
+            copy.row_lengths.take(buckets), copy.cell_columns, copy.cell_amounts, owners, factors
         )
-        self.cells = Cells(bounds, cell_classes, counts, np.append(0.0, copy.frequencies[self.index > 0]))
+        buckets = buckets[kept]
+        self.index = np.zeros(len(copy.row_lengths), np.int32)
+        self.index[buckets] = np.arange(1, len(buckets) + 1, dtype=np.int32)
+        self.cells = Cells(bounds, cell_classes, counts, np.append(0.0, copy.frequencies.take(buckets)))
         self.classes, self.width = classes, width_for(classes)
         counted = owners >= 0
         self.documents = self._by_class(owners[counted], (copy.totals["amount"] * factors)[counted])

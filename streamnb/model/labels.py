@@ -1,6 +1,8 @@
 """A batch of labels, and the checks that it passes before any state changes."""
 
+import itertools
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -59,10 +61,10 @@ def check(labels: Labels, count: int, task: Task, limits: Limits) -> Checked:
     """Raises InputError unless there are `count` labels and all can be learned."""
     if len(labels.names) != count:
         raise InputError(f"expected {count} labels, one a text, got {len(labels.names)}")
-    names = [name for name in dict.fromkeys(labels.names) if name is not None]
-    _check_names(names, task, limits)
-    numbers = {None: -1} | {name: number for number, name in enumerate(names)}
+    numbers: dict[str | None, int] = defaultdict(itertools.count().__next__, {None: -1})
     classes = np.fromiter(map(numbers.__getitem__, labels.names), np.int32, count)
+    names = [name for name in numbers if name is not None]
+    _check_names(names, task, limits)
 
     weights = _column(labels.weights, count, 1, "weight")
     _require((weights >= 0) & (weights <= limits.weight), weights, f"weight from 0 to {limits.weight:g}")

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from streamnb.compiled import float32, inlined, int64, kernel, lanes, uint64
-from streamnb.compiled.lanes import LANES
+from streamnb.compiled.lanes import LANES, SPAN
 from streamnb.model.examples import Examples
 from streamnb.model.likelihoods import (
     BERNOULLI,
     COMPLEMENT,
+    MULTINOMIAL,
     Rows,
     Say,
     Sizes,
@@ -18,11 +19,10 @@ from streamnb.model.likelihoods import (
     scale,
     weigh,
 )
-from streamnb.model.scoring import fetch, text_end
+from streamnb.model.scoring import lead, start_of, text_end, write_span
 from streamnb.text.features import ONCE, TALLY, TALLY_BITS
 
 _KNOWN = float32(np.log(0.51))
-_RUN = 96
 
 
 class LeftOut(NamedTuple):
@@ -32,76 +32,92 @@ class LeftOut(NamedTuple):
     familiarity: Rows
 
 
-@inlined
-def _shift(counts: Rows, sizes: Sizes, examples: Examples, story: int, sign: int) -> None:
-    """Take a story out of the counts, or put it back."""
-    for i in range(examples.stories[story], examples.stories[story + 1]):
-        owner, weight = int64(examples.classes[i]), sign * examples.shares[i] * examples.weights[i]
-        frequency, tallies = float32(sign * examples.shares[i] * (not examples.guessed[i])), 0
-        for at in range(examples.bounds[i], examples.bounds[i + 1]):
-            if sign < 0:
-                fetch(counts, examples.values, at, owner)
-                fetch(counts, examples.values, at, counts.shape[1] - 1)
-            value = examples.values[uint64(at)]
-            row = value >> uint64(TALLY_BITS)
-            counts[row, uint64(owner)] += float32(weight / ONCE) * float32(value & TALLY)
-            counts[row, uint64(counts.shape[1] - 1)] += frequency
-            tallies += value & TALLY
-        sizes.occurrences[owner] += weight / ONCE * tallies
-        sizes.documents[owner] += weight
+class Counted(NamedTuple):
+    """For each row, its counts by class and its document frequency."""
+
+    rows: Rows
+    frequencies: Rows
 
 
 @inlined
-def _weigh(counts: Rows, examples: Examples, i: int, say: Say, logs: Rows, result: LeftOut) -> float:
-    """Write an example's says and familiarity. Returns what the says were divided by."""
-    start, end = examples.bounds[i], examples.bounds[i + 1]
-    rows, says, text = (
-        examples.values[start:end],
-        result.says[start:end],
-        text_end(examples.values, start, end) - start,
+def _shift(counted: Counted, sizes: Sizes, examples: Examples, i: int, sign: int, rows_too: bool) -> None:
+    """Take an example out of the sizes and perhaps the rows, or put it back."""
+    owner, weight = int64(examples.classes[i]), sign * examples.shares[i] * examples.weights[i]
+    values, tallies = examples.values[examples.bounds[i] : examples.bounds[i + 1]], 0
+    for k in range(len(values)):
+        tallies += values[k] & TALLY
+    sizes.occurrences[owner] += weight / ONCE * tallies
+    sizes.documents[owner] += weight
+    for k in range(len(values) if rows_too else 0):
+        row = values[k] >> uint64(TALLY_BITS)
+        counted.rows[row, uint64(owner)] += float32(weight / ONCE) * float32(values[k] & TALLY)
+        counted.frequencies[row] += float32(sign * examples.shares[i] * (not examples.guessed[i]))
+
+
+@inlined
+def _weigh(
+    frequencies: Rows, examples: Examples, i: int, own: float, say: Say, room: Rows, result: LeftOut
+) -> float:
+    """Write an example's says and familiarity, with `own` off each frequency. Returns the says' divisor."""
+    rows, says, start, end = examples.values, result.says, examples.bounds[i], examples.bounds[i + 1]
+    text = text_end(rows, start, end) - start
+    for k in range(end - start):
+        lanes.prefetch(frequencies, rows[uint64(start + k + 64)] >> TALLY_BITS)
+        row = rows[uint64(start + k)]
+        room[k], says[uint64(start + k)] = frequencies[row >> uint64(TALLY_BITS)], row & TALLY
+    known_squares = all_squares = summed = rarities = lanes.splat(0)
+    for k in range(0, end - start, LANES):
+        logs = lanes.log(lanes.maximum(lanes.load(room, k) - own, 0) + 0.5)
+        tallies, inside = lanes.load(says, start + k), lanes.where_less(lanes.numbered(k), text, 1, 0)
+        weight, rarity = weigh(say, tallies, logs)
+        weight = lanes.where_less(0, inside, weight, lanes.minimum(tallies, 1))
+        lanes.store(says, start + k, lanes.where_less(_KNOWN, logs, weight, 0 - weight))
+        squares = weight * weight * inside
+        known_squares, all_squares = (
+            known_squares + lanes.where_less(_KNOWN, logs, squares, 0),
+            all_squares + squares,
+        )
+        summed, rarities = summed + rarity * inside * logs, rarities + rarity * inside
+    known, every = lanes.total(known_squares), lanes.total(all_squares)
+    result.familiarity[i] = (
+        lanes.total(summed) / lanes.total(rarities) if known else -np.inf if text else np.nan
     )
-    for k in range(len(rows)):
-        logs[k] = counts[rows[k] >> uint64(TALLY_BITS), uint64(counts.shape[1] - 1)]
-    for k in range(0, len(rows), LANES):
-        lanes.store(logs, k, lanes.log(lanes.maximum(lanes.load(logs, k), 0) + 0.5))
-    squares = all_squares = familiarity = rarities = float32(0)
-    for k in range(text):
-        weight, rarity = weigh(say, rows[k], logs[k])
-        known = float32(logs[k] > _KNOWN)
-        says[k] = weight * (known + known - float32(1))
-        squares, all_squares = squares + weight * weight * known, all_squares + weight * weight
-        familiarity, rarities = familiarity + rarity * logs[k], rarities + rarity
-    result.familiarity[i] = familiarity / rarities if squares else -np.inf if text else np.nan
-    length = np.sqrt(squares or all_squares) if say.normalised and all_squares else float32(1)
-    for k in range(text):
-        says[k] /= length
-    for k in range(text, len(rows)):
-        says[k] = (rows[k] & TALLY > 0) * (1 if logs[k] > _KNOWN else -1)
+    length = np.sqrt(known or every) if say.normalised and every else float32(1)
+    for k in range(0, text, LANES):
+        lanes.store(
+            says,
+            start + k,
+            lanes.load(says, start + k) / lanes.where_less(lanes.numbered(k), text, length, 1),
+        )
     return length
 
 
 @inlined
 def _score(
-    counts: Rows, sizes: Sizes, kind: int, examples: Examples, i: int, totals: Rows, result: LeftOut
+    counts: Rows, sizes: Sizes, kind: int, examples: Examples, i: int, own: Rows, result: LeftOut
 ) -> None:
-    width, start, end = counts.shape[1], examples.bounds[i], examples.bounds[i + 1]
-    for first in range(start, end, _RUN):
-        rows, says = examples.values[first : min(first + _RUN, end)], result.says[first:]
-        for k in range(len(rows) if kind == COMPLEMENT else 0):
-            totals[k] = class_total(counts, (rows[k] >> TALLY_BITS) * width, sizes.classes)
-        for lane in range(0, sizes.classes, LANES):
-            total, weights = lanes.load(result.scores, i * width + lane), float32(0)
-            for k in range(len(rows)):
-                fetch(counts, examples.values, first + k, lane)
-                count, weight = (
-                    lanes.load(counts, (rows[k] >> TALLY_BITS) * width + lane),
-                    max(says[k], float32(0)),
-                )
-                total += lanes.rough_log(odds(kind, count, totals[k], sizes, lane)) * weight
-                weights += weight
-            lanes.store(
-                result.scores, i * width + lane, total + lanes.log(scale(kind, sizes, lane)) * weights
-            )
+    """Write Σ say × log-likelihood, with tally × `own` off each row of counts."""
+    rows, width, ahead = examples.values, counts.shape[1], lead(counts)
+    for first in range(0, width, SPAN):
+        sums, weights = lanes.registers(), float32(0)
+        for at in range(examples.bounds[i], examples.bounds[i + 1]):
+            start, later = start_of(counts, rows, at), start_of(counts, rows, at + ahead)
+            weight = max(result.says[uint64(at)], float32(0))
+            tally, total = float32(rows[uint64(at)] & TALLY), float32(0)
+            if kind == COMPLEMENT:
+                total = class_total(counts, start, sizes.classes) - own[examples.classes[i]] * tally
+            weights += weight
+            for lane in range(0, SPAN, LANES):
+                if lane and lane >= width - first:
+                    break
+                lanes.prefetch(counts, later + first + lane)
+                count = lanes.load(counts, start + first + lane) - lanes.load(own, first + lane) * tally
+                added = lanes.rough_log(odds(kind, count, total, sizes, first + lane)) * weight
+                lanes.store(sums, lane, lanes.load(sums, lane) + added)
+        write_span(sums, first, width, result.scores, i * width)
+    for lane in range(0, width, LANES):
+        scaled = lanes.log(scale(kind, sizes, lane)) * weights
+        lanes.store(result.scores, i * width + lane, lanes.load(result.scores, i * width + lane) + scaled)
 
 
 @inlined
@@ -113,7 +129,7 @@ def _absence_term(sizes: Sizes, owner: int) -> float:
 
 @kernel
 def leave_out(
-    counts: Rows, sizes: Sizes, absence: Rows, say: Say, kind: int, examples: Examples, result: LeftOut
+    counted: Counted, sizes: Sizes, absence: Rows, say: Say, kind: int, examples: Examples, result: LeftOut
 ) -> None:
     """Fill `result`, which starts as zeros. The examples' features name rows of `counts`.
 
@@ -122,14 +138,27 @@ def leave_out(
     longest = 0
     for i in range(len(examples.classes)):
         longest = max(longest, examples.bounds[i + 1] - examples.bounds[i])
-    logs, totals, absence = np.ones(longest + LANES, np.float32), np.zeros(_RUN, np.float32), absence.copy()
+    logs, absence = np.ones(longest + LANES, np.float32), absence.copy()
     for owner in range(sizes.classes):
         absence[owner] /= _absence_term(sizes, owner)
+    own = np.zeros(counted.rows.shape[1], np.float32)
     for story in range(len(examples.stories) - 1):
-        _shift(counts, sizes, examples, story, -1)
-        for i in range(examples.stories[story], examples.stories[story + 1]):
-            length = _weigh(counts, examples, i, say, logs, result)
-            _score(counts, sizes, kind, examples, i, totals, result)
+        first, last = examples.stories[story], examples.stories[story + 1]
+        # Most stories are one example, which is quicker to subtract from the rows as they are read.
+        alone = last - first == 1
+        for i in range(first, last):
+            _shift(counted, sizes, examples, i, -1, not alone)
+        for i in range(first, last):
+            share = examples.shares[i] * alone
+            frequency = float32(share * (not examples.guessed[i]))
+            length = _weigh(counted.frequencies, examples, i, frequency, say, logs, result)
+            own[examples.classes[i]] = share * examples.weights[i] / ONCE
+            if kind == MULTINOMIAL:  # The usual kind gets a copy of the loop with no choices left in it.
+                _score(counted.rows, sizes, int64(MULTINOMIAL), examples, i, own, result)
+            else:
+                _score(counted.rows, sizes, kind, examples, i, own, result)
+            own[examples.classes[i]] = 0
             for owner in range(sizes.classes if kind == BERNOULLI else 0):
                 result.scores[i, owner] += absence[owner] * _absence_term(sizes, owner) / length
-        _shift(counts, sizes, examples, story, 1)
+        for i in range(first, last):
+            _shift(counted, sizes, examples, i, 1, not alone)

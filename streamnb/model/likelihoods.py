@@ -1,6 +1,6 @@
 """The three textbook likelihoods, and how much say a feature has in a score.
 
-A row of counts has a lane for each class and, in its last lane, the feature's document frequency.
+A row of counts has a lane for each class.
 """
 
 from typing import NamedTuple
@@ -83,19 +83,21 @@ def absence(counts: Rows, says: Rows, sizes: Sizes) -> NDArray[np.float64]:
 
 
 @kernel
-def add_likelihoods(target: Rows, counts: Rows, kind: int, weight: float, sizes: Sizes) -> None:
-    """target[row] += weight × log(odds × scale) of counts[row], in the classes' lanes."""
+def add_likelihoods(target: Rows, kept: float, counts: Rows, kind: int, weight: float, sizes: Sizes) -> None:
+    """target[row] = kept × target[row] + weight × log(odds × scale) of counts[row], in the classes' lanes."""
     width = counts.shape[1]
     scales = np.empty(width, np.float32)
     for lane in range(0, width, LANES):
         lanes.store(scales, lane, scale(kind, sizes, lane))
     for start in range(0, counts.size, width):
         total = class_total(counts, start, sizes.classes)
-        for lane in range(0, sizes.classes if total > FAINTEST else 0, LANES):
+        counted = sizes.classes if total > FAINTEST else 0
+        for lane in range(0, sizes.classes, LANES):
+            lanes.prefetch(target, start + lane + 64 * LANES)
             own = odds(kind, lanes.load(counts, start + lane), total, sizes, lane)
             added = lanes.log(own * lanes.load(scales, lane)) * weight
-            added = lanes.where_less(lanes.numbered(lane), sizes.classes, added, 0)
-            lanes.store(target, start + lane, lanes.load(target, start + lane) + added)
+            added = lanes.where_less(lanes.numbered(lane), counted, added, 0)
+            lanes.store(target, start + lane, lanes.load(target, start + lane) * kept + added)
 
 
 class Say(NamedTuple):
@@ -114,10 +116,10 @@ class Say(NamedTuple):
 
 
 @inlined
-def weigh(say: Say, value: int, own: float) -> tuple[float, float]:
-    """The say and the rarity of a feature whose familiarity is `own`."""
+def weigh(say: Say, tally: Lanes, own: Lanes) -> tuple[Lanes, Lanes]:
+    """The say and the rarity of a feature whose familiarity is `own`; or of lanes or an array of them."""
     rarity = float32(say.ceiling) - own
-    return float32(value & TALLY) * (float32(1 / ONCE) + float32(say.idf / ONCE) * rarity), rarity
+    return tally * (float32(1 / ONCE) + float32(say.idf / ONCE) * rarity), rarity
 
 
 def highest_tally(kind: str) -> int:

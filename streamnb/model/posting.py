@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled import inlined, int64, kernel, uint64
+from streamnb.compiled import inlined, int64, kernel
 from streamnb.compiled.lanes import prefetch
 from streamnb.model import counts, ledger
 from streamnb.model.ledger import OLDEST, SIZE, STANDING
 from streamnb.model.memory import OVERHEAD
-from streamnb.text.features import TALLY_BITS
 
 POSTED, OVERRULED, TOO_MANY_CLASSES, TOO_MANY_CELLS = range(4)
 
@@ -40,6 +39,14 @@ class Books(NamedTuple):
     class_labels: NDArray[np.int64]
 
 
+class Batch(NamedTuple):
+    """The labels' features, and their `counts.homes`."""
+
+    values: NDArray[np.uint32]
+    bounds: NDArray[np.int64]
+    homes: NDArray[np.uint32]
+
+
 class Rules(NamedTuple):
     highest_tally: int
     classes: int
@@ -49,18 +56,15 @@ class Rules(NamedTuple):
 
 
 @inlined
-def _count(
-    books: Books, values: NDArray[np.uint32], start: int, end: int, column: int, amount: int, most: int
-) -> int:
+def _count(books: Books, batch: Batch, i: int, column: int, amount: int, most: int) -> int:
     """Add a label, or with a negative amount take it away. Returns the change in the number of classes."""
     step = 1 if amount > 0 else -1
-    taken, filled = counts.add(books.cells, values, start, end, column, amount, most)
+    entry = counts.Entry(
+        batch.bounds[i], batch.bounds[i + 1], column, amount, step * (not books.guessed[column])
+    )
+    taken, filled = counts.add(books.cells, books.frequencies, batch.values, batch.homes, entry, most)
     books.cell_usage[0] += taken
     books.cell_usage[1] += filled
-    if not books.guessed[column]:
-        for at in range(start, end):
-            prefetch(books.frequencies, values[uint64(min(at + 64, end - 1))] >> TALLY_BITS)
-            books.frequencies[values[uint64(at)] >> uint64(TALLY_BITS)] += step
     books.totals[column]["labels"] += step
     books.totals[column]["amount"] += amount
     owner = books.classes[column]
@@ -113,13 +117,7 @@ def _outcome(books: Books, rules: Rules, column: int, old_column: int, classes: 
 
 @kernel
 def post(
-    books: Books,
-    rules: Rules,
-    values: NDArray[np.uint32],
-    bounds: NDArray[np.int64],
-    postings: NDArray[Any],
-    first_example: int,
-    start: int,
+    books: Books, rules: Rules, batch: Batch, postings: NDArray[Any], first_example: int, start: int
 ) -> int:
     """Post labels from `start` until the memory is over its budget or none is left; return the next one.
 
@@ -129,17 +127,8 @@ def post(
     for labels in books.class_labels:
         classes += labels > 0
     for i in range(start, len(postings)):
-        soon = i + 2
-        if soon < len(postings):
-            counts.announce(
-                books.cells,
-                books.frequencies,
-                values,
-                bounds[soon],
-                bounds[soon + 1],
-                postings[soon]["column"],
-            )
-            prefetch(books.slots, ledger.home(books.slots, books.examples[first_example + soon]["identity"]))
+        soon = books.examples[first_example + min(i + 2, len(postings) - 1)]
+        prefetch(books.slots, ledger.home(books.slots, soon["identity"]))
         posting = postings[i]
         slot = ledger.slot_of(books.entries, books.slots, books.examples[first_example + i]["identity"])
         old = books.slots[slot]
@@ -158,9 +147,7 @@ def post(
             (int64(column), posting["amount"]),
         ):
             if changed >= 0:
-                classes += _count(
-                    books, values, bounds[i], bounds[i + 1], changed, amount, rules.highest_tally
-                )
+                classes += _count(books, batch, i, changed, amount, rules.highest_tally)
         if books.memory_usage[1] > rules.memory_bytes:
             return i + 1
     return len(postings)

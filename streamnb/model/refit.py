@@ -14,7 +14,8 @@ from streamnb.model.contents import Contents
 from streamnb.model.evidence import Evidence
 from streamnb.model.examples import Examples, arrange, representatives
 from streamnb.model.gaussians import Gaussians
-from streamnb.model.leaving_out import LeftOut, leave_out
+from streamnb.model.labels import NOTES
+from streamnb.model.leaving_out import Counted, LeftOut, leave_out
 from streamnb.model.likelihoods import KINDS, Rows, Say, absence, familiarity, highest_tally
 from streamnb.model.scoring import to_rows
 from streamnb.model.selection import select, selective
@@ -40,16 +41,19 @@ class Fit:
     familiarity: Rows
     notes: NDArray[Any]
 
+    @classmethod
+    def blank(cls, weighing: Weighing, buckets: int) -> "Fit":
+        """For fewer than two classes."""
+        scores, truth = np.zeros((0, len(weighing.classes)), np.float32), np.zeros(0, np.int32)
+        return cls(Table.blank(weighing, buckets), scores, truth, np.zeros(0, np.float32), np.zeros(0, NOTES))
+
 
 def refit(copy: Contents, settings: ModelSettings) -> Fit:
     """The result depends on nothing else. `copy`, from `contents(state, for_refit=True)`, is used up."""
     names = tuple(sorted({column.name for column in copy.columns if not column.guessed}))
     weighing = Weighing(names, settings, _now(copy, settings.half_life))
     if len(names) < 2:
-        scores, truth = np.zeros((0, len(names)), np.float32), np.zeros(0, np.int32)
-        return Fit(
-            Table.blank(weighing, len(copy.frequencies)), scores, truth, np.zeros(0, "f4"), copy.notes[:0]
-        )
+        return Fit.blank(weighing, len(copy.frequencies))
 
     owners, factors = weighing.of(copy.columns)
     examples = arrange(copy, owners, factors)
@@ -67,14 +71,17 @@ def refit(copy: Contents, settings: ModelSettings) -> Fit:
     table = _unfilled(copy, weighing, evidence)
     left = _left_out(table, evidence, examples)
     chosen = _held_out(copy, examples, weighing)
-    scores = _combine(table, examples, left, chosen, copy.numbers[examples.places[chosen]])
+    numbers = copy.numbers[examples.places[chosen]]
+    scores, correction_weight = _combine(table, examples, left, chosen, numbers)
 
     prior = _prior(evidence.documents[: len(names)], weighing)
     table.constants[1, : len(names)] += prior
     table.constants[0] *= table.likelihood_weight
+    familiarities = familiarity(evidence.cells.frequencies)
+    table.rows[0, -1] = familiarities[0]
     for rows, counts in evidence.blocks():
-        table.add_likelihoods(table.rows[rows], counts)
-    table.rows[: table.used, -1] = familiarity(evidence.cells.frequencies)
+        table.add_likelihoods(table.rows[rows], counts, kept=correction_weight)
+        table.rows[rows, -1] = familiarities[rows]
     notes = copy.notes.take(examples.places[chosen])
     return Fit(table, scores + prior, examples.classes[chosen], left.familiarity[chosen], notes)
 
@@ -111,8 +118,8 @@ def _unfilled(copy: Contents, weighing: Weighing, evidence: Evidence) -> Table:
     )
     if settings.kind == "bernoulli":
         table.constants[0, : evidence.classes] = sum(
-            absence(counts, 1 + idf * (ceiling - familiarity(counts[:, -1])), table.sizes)
-            for _, counts in evidence.blocks()
+            absence(counts, 1 + idf * (ceiling - familiarity(evidence.cells.frequencies[rows])), table.sizes)
+            for rows, counts in evidence.blocks()
         )
     return table
 
@@ -120,31 +127,32 @@ def _unfilled(copy: Contents, weighing: Weighing, evidence: Evidence) -> Table:
 def _left_out(table: Table, evidence: Evidence, examples: Examples) -> LeftOut:
     """The table's rows are borrowed for the counts, since with many classes they are most of the memory."""
     count, kind = len(examples.classes), KINDS[table.weighing.settings.kind]
-    says = np.empty(len(examples.values), np.float32)
+    says = np.zeros(len(examples.values), np.float32)
     left = LeftOut(aligned_zeros(count, evidence.width), says, np.empty(count, np.float32))
     evidence.spread(table.rows)
-    table.rows[0, -1] = -2.0 * len(says) - 1  # Whatever is added or taken away, the unseen stay unseen.
+    counted = Counted(table.rows, evidence.cells.frequencies.astype(np.float32))
+    counted.frequencies[0] = -2.0 * len(says) - 1  # Whatever is added or taken away, the unseen stay unseen.
     sizes = table.sizes._replace(
         occurrences=table.sizes.occurrences.copy(), documents=table.sizes.documents.copy()
     )
-    leave_out(table.rows, sizes, table.constants[0], table.say, kind, examples, left)
+    leave_out(counted, sizes, table.constants[0], table.say, kind, examples, left)
     table.rows[: table.used] = 0
     return left
 
 
 def _combine(
     table: Table, examples: Examples, left: LeftOut, chosen: NDArray[np.intp], numbers: NDArray[np.float64]
-) -> Rows:
-    """Put the correction and the weight of each part in the table. Returns the chosen examples' scores."""
+) -> tuple[Rows, float]:
+    """Put the correction in the table. Returns the chosen examples' scores, and the correction's weight."""
     classes, truth = table.sizes.classes, examples.classes[chosen]
-    scores = left.scores[chosen, :classes]
+    scores = left.scores.take(chosen, axis=0)[:, :classes]
     numeric = []
     if table.gaussians:
         numeric = [
             table.gaussians.left_out(numbers, truth, examples.weights[chosen]).sum(axis=1).astype("f4")
         ]
     if not table.weighing.settings.correction:
-        return sum(numeric, scores)
+        return sum(numeric, scores), 0.0
     damping = 1.0
     if table.weighing.settings.kind == "bernoulli" and len(scores):
         # Its absent-feature term can set classes of unlike sizes hundreds apart, which no correction undoes.
@@ -152,15 +160,19 @@ def _combine(
         left.scores[:] *= damping
         scores *= damping
     held = correction.correct(table.rows, classes, examples, left)
-    parts = np.stack([scores, held[chosen, :classes], *numeric])
+    parts = [scores, held.take(chosen, axis=0)[:, :classes], *numeric]
     usual, least = np.array([_USUAL_WEIGHTS, _LEAST_WEIGHTS])[:, : len(parts)]
     weights = blend(parts, truth, usual, least)
     # The finished correction is better than the one that scored these examples, so it needs less help.
     weights = weights * [0.7, 1, 1][: len(parts)]
     table.likelihood_weight, table.gaussian_weight = weights[0] * damping, weights[-1]
-    table.rows[: table.used] *= np.float32(weights[1])
-    table.constants[1] = correction.take_bias(table.rows)
-    return np.einsum("k,knc->nc", weights.astype(np.float32), parts)  # type: ignore[no-any-return]
+    single = weights.astype(np.float32)
+    table.constants[1] = correction.take_bias(table.rows) * single[1]
+    for weight, part in zip(single, parts, strict=True):
+        part *= weight
+    for part in parts[1:]:
+        scores += part
+    return scores, float(single[1])
 
 
 def _held_out(copy: Contents, examples: Examples, weighing: Weighing) -> NDArray[np.intp]:

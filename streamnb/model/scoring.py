@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.compiled import float32, inlined, int64, kernel, lanes, uint64
-from streamnb.compiled.lanes import LANES
+from streamnb.compiled.lanes import LANES, SPAN, Lanes
 from streamnb.model.likelihoods import Rows, Say, weigh
 from streamnb.text.features import CATEGORY, TALLY, TALLY_BITS
 
@@ -12,7 +12,7 @@ Values = NDArray[np.uint32]
 Index = NDArray[np.int32]
 
 _AHEAD = 96
-_RUN = 96
+_AHEAD_VALUES = 4096
 
 
 @kernel
@@ -32,9 +32,36 @@ def to_rows(values: Values, index: Index, most: int) -> Values:
 
 
 @inlined
-def fetch(table: Rows, rows: Values, at: int, lane: int) -> None:
-    """Scoring waits on memory, so ask for one cache line of the row of a feature well after `at`."""
-    lanes.prefetch(table, (rows[uint64(at + _AHEAD)] >> TALLY_BITS) * table.shape[1] + lane)
+def start_of(table: Rows, rows: Values, at: int) -> int:
+    """The offset in `table` of the row of feature `at`."""
+    return int64(rows[uint64(at)] >> TALLY_BITS) * table.shape[1]
+
+
+@inlined
+def lead(table: Rows) -> int:
+    """How many features ahead to fetch: enough to hide the wait, and few enough to stay in the cache."""
+    return _AHEAD_VALUES // min(max(table.shape[1], 43), SPAN)
+
+
+@inlined
+def add_row(sums: Lanes, table: Rows, first: int, start: int, say: float, later: int) -> None:
+    """sums += say × a span of the row at `start`, from lane `first` on.
+
+    This waits on memory, so it also asks for the same span of the row at `later`.
+    """
+    for lane in range(0, SPAN, LANES):
+        if lane and lane >= table.shape[1] - first:
+            break
+        lanes.prefetch(table, later + first + lane)
+        lanes.store(sums, lane, lanes.load(sums, lane) + lanes.load(table, start + first + lane) * say)
+
+
+@inlined
+def write_span(sums: Lanes, first: int, width: int, target: Rows, start: int) -> None:
+    """Put `sums` into the row at `start`, from lane `first` on."""
+    for lane in range(0, SPAN, LANES):
+        if lane < width - first:
+            lanes.store(target, start + first + lane, lanes.load(sums, lane))
 
 
 @inlined
@@ -43,6 +70,26 @@ def text_end(rows: Values, start: int, end: int) -> int:
     while end > start and rows[end - 1] & CATEGORY:
         end -= 1
     return end
+
+
+@inlined
+def _sum_rows(
+    table: Rows, rows: Values, start: int, end: int, rule: Say, scores: Rows, offset: int
+) -> tuple[float, float, float, int]:
+    """Write Σ say × row. Returns Σ say², Σ rarity × familiarity, Σ rarity, and how many features are known."""
+    width, ahead = table.shape[1], lead(table)
+    # The last span goes first, since it brings the familiarities.
+    for first in range((width - 1) // SPAN * SPAN, -1, -SPAN):
+        sums, squares, summed, rarities, known = lanes.registers(), float32(0), float32(0), float32(0), 0
+        for at in range(start, end):
+            row = rows[uint64(at)]
+            own = table[row >> uint64(TALLY_BITS), uint64(width - 1)]
+            say, rarity = weigh(rule, float32(row & TALLY), own)
+            squares, known = squares + say * say, known + (row > 0)
+            summed, rarities = summed + rarity * own, rarities + rarity
+            add_row(sums, table, first, start_of(table, rows, at), say, start_of(table, rows, at + ahead))
+        write_span(sums, first, width, scores, offset)
+    return squares, summed, rarities, known
 
 
 @kernel
@@ -67,40 +114,19 @@ def score(
     Returns the last message's length.
     """
     rows, width, length = to_rows(values, index, most), table.shape[1], float32(1)
-    says, rule = np.empty(_RUN, np.float32), Say(ceiling, idf, normalised)
-    last = width - LANES
-    for at in range(min(_AHEAD, len(values))):
+    rule, ahead = Say(ceiling, idf, normalised), lead(table)
+    for at in range(min(ahead, len(values))):
         for lane in range(0, width, LANES):
-            fetch(table, rows, at - _AHEAD, lane)
+            lanes.prefetch(table, start_of(table, rows, at) + lane)
     for i in range(len(scores)):
         start, end = bounds[i], text_end(rows, bounds[i], bounds[i + 1])
-        for lane in range(0, width, LANES):
-            lanes.store(scores, i * width + lane, lanes.load(constants, lane))
-        squares, summed, rarities, known = float32(0), float32(0), float32(0), 0
-        for first in range(start, end, _RUN):
-            run, total = min(_RUN, end - first), lanes.splat(0)
-            for k in range(run):
-                fetch(table, rows, first + k, width - 1)
-                row = rows[uint64(first + k)]
-                own = table[row >> uint64(TALLY_BITS), uint64(width - 1)]
-                say, rarity = weigh(rule, row, own)
-                says[k], squares, known = say, squares + say * say, known + (row > 0)
-                summed, rarities = summed + rarity * own, rarities + rarity
-                total += lanes.load(table, (row >> TALLY_BITS) * width + last) * say
-            lanes.store(scores, i * width + last, lanes.load(scores, i * width + last) + total)
-            for lane in range(0, last, LANES):
-                total = lanes.splat(0)
-                for k in range(run):
-                    fetch(table, rows, first + k, lane)
-                    total += (
-                        lanes.load(table, (rows[uint64(first + k)] >> TALLY_BITS) * width + lane) * says[k]
-                    )
-                lanes.store(scores, i * width + lane, lanes.load(scores, i * width + lane) + total)
+        squares, summed, rarities, known = _sum_rows(table, rows, start, end, rule, scores, i * width)
         length = np.sqrt(squares) if normalised and squares else float32(1)
         for lane in range(0, width, LANES):
-            total = lanes.load(scores, i * width + lane) / length + lanes.load(constants, width + lane)
+            total = lanes.load(scores, i * width + lane) + lanes.load(constants, lane)
+            total = total / length + lanes.load(constants, width + lane)
             for at in range(end, bounds[i + 1]):
-                total += lanes.load(table, (rows[at] >> TALLY_BITS) * width + lane)
+                total += lanes.load(table, start_of(table, rows, at) + lane)
             lanes.store(scores, i * width + lane, total)
         familiarity[i] = summed / rarities if known else -np.inf if end > start else np.nan
         unseen[i] = 1 - known / (end - start) if end > start else 0

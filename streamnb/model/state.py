@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from streamnb.model import moments
 from streamnb.model.columns import Column, Columns, amounts_and_eras
-from streamnb.model.counts import Counts
+from streamnb.model.counts import Counts, homes
 from streamnb.model.labels import Labels, check
 from streamnb.model.ledger import Ledger
 from streamnb.model.likelihoods import highest_tally
 from streamnb.model.memory import Memory
-from streamnb.model.posting import POSTING, TOO_MANY_CELLS, TOO_MANY_CLASSES, Books, Rules, post
+from streamnb.model.posting import POSTING, TOO_MANY_CELLS, TOO_MANY_CLASSES, Batch, Books, Rules, post
 from streamnb.settings import Settings
 from streamnb.text import Features
 
@@ -102,9 +102,10 @@ class State:
             limits.ledger,
             limits.memory_bytes,
         )
-        done = 0
+        found = homes(counts.cells, features.values, features.bounds, postings["column"].copy())
+        batch, done = Batch(features.values, features.bounds, found), 0
         while done < len(postings):
-            done = post(books, rules, features.values, features.bounds, postings, first, done)
+            done = post(books, rules, batch, postings, first, done)
             if memory.usage[1] > limits.memory_bytes:
                 memory.evict(limits.memory_bytes, classes, totals["labels"])
 

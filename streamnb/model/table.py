@@ -8,7 +8,16 @@ from numpy.typing import NDArray
 from streamnb.compiled.lanes import LANES, aligned_zeros
 from streamnb.model.columns import Weighing
 from streamnb.model.gaussians import Gaussians
-from streamnb.model.likelihoods import KINDS, Rows, Say, Sizes, add_likelihoods, familiarity, highest_tally
+from streamnb.model.likelihoods import (
+    KINDS,
+    Rows,
+    Say,
+    Sizes,
+    add_likelihoods,
+    familiarity,
+    highest_tally,
+    weigh,
+)
 from streamnb.model.scoring import score
 from streamnb.model.selection import selective
 from streamnb.model.state import Change, State
@@ -55,9 +64,9 @@ class Table:
             scores[:, : self.sizes.classes] += self.numeric_scores(features.numbers).sum(axis=1)
         return scores, familiarity, unseen, length
 
-    def add_likelihoods(self, rows: Rows, counts: Rows, sign: int = 1) -> None:
+    def add_likelihoods(self, rows: Rows, counts: Rows, sign: int = 1, kept: float = 1.0) -> None:
         kind = KINDS[self.weighing.settings.kind]
-        add_likelihoods(rows, counts, kind, sign * self.likelihood_weight, self.sizes)
+        add_likelihoods(rows, kept, counts, kind, sign * self.likelihood_weight, self.sizes)
 
     def numeric_scores(self, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
         """Messages × numeric fields × classes."""
@@ -68,13 +77,13 @@ class Table:
     def feature_scores(self, values: NDArray[np.uint32], length: float) -> NDArray[np.float64]:
         """Features × classes: what each feature of one message adds, given the length that `score` found."""
         rows = self.rows[self.index[values >> TALLY_BITS]].astype(np.float64)
-        says = self._occurrences(values) * (1 + self.say.idf * (self.say.ceiling - rows[:, -1])) / length
+        says = weigh.py_func(self.say, self._tallies(values), rows[:, -1])[0] / length  # type: ignore[attr-defined]
         says[values & CATEGORY > 0] = 1
         added: NDArray[np.float64] = rows[:, : self.sizes.classes] * says[:, None]
         return added
 
-    def _occurrences(self, values: NDArray[np.uint32]) -> NDArray[np.float64]:
-        return (values & TALLY).clip(max=highest_tally(self.weighing.settings.kind)).astype(np.float64) / ONCE
+    def _tallies(self, values: NDArray[np.uint32]) -> NDArray[np.float64]:
+        return (values & TALLY).clip(max=highest_tally(self.weighing.settings.kind)).astype(np.float64)
 
     def rewrite(self, state: State, changes: list[Change]) -> None:
         """Bring the likelihoods in the rows of some labels up to the counts. Hold the state's lock.
@@ -105,7 +114,7 @@ class Table:
         features, columns = change.features.take(change.messages[counted]), change.columns[counted]
         lengths = np.diff(features.bounds)
         added = np.repeat(change.amounts[counted] * factors[columns], lengths)
-        added *= self._occurrences(features.values)
+        added *= self._tallies(features.values) / ONCE
         return (features.values >> TALLY_BITS).astype(np.int64), np.repeat(owners[columns], lengths), added
 
     def _replace(
