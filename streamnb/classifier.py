@@ -1,7 +1,7 @@
 """The public Python class: learn labels, predict with decisions, explain, save."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Self
@@ -10,6 +10,7 @@ import numpy as np
 
 from streamnb import archive
 from streamnb.arguments import as_fields, as_labels, as_list, as_names, as_texts, as_times
+from streamnb.compiled import undispatched
 from streamnb.decisions import ACCEPT, Result
 from streamnb.errors import InputError, SnapshotError
 from streamnb.learner import Learner
@@ -37,6 +38,7 @@ class Classifier(Learner):
 
     _loaded: Mapping[str, State] = MappingProxyType({})
     """Every task of the file that it came from, so that saving it loses none."""
+    _answer: Callable[..., None] | None = None
 
     def learn(
         self,
@@ -89,14 +91,13 @@ class Classifier(Learner):
             return self.classify(self.featurizer.features(listed, self._fields(fields)))
         (table, policy, _), count = self._serving, len(listed)
         rules = policy.rules
-        outputs = (
-            np.empty((count, rules.shape[1]), _FLOAT),
-            np.empty((4, count), _FLOAT),
-            np.empty(count, _FLOAT),
-        )
-        arguments = (*self.featurizer.pack(listed), *tables, *table.arguments, rules, *outputs)
-        answer(*arguments)
-        return policy.result(*outputs)
+        scores = np.empty((count, rules.shape[1]), _FLOAT)
+        verdicts, unseen = np.empty((4, count), _FLOAT), np.empty(count, _FLOAT)
+        arguments = self.featurizer.pack(listed), tables, table.arguments, rules, scores, verdicts, unseen
+        if not self._answer:
+            self._answer = undispatched(answer, *arguments)
+        self._answer(*arguments)
+        return policy.result(scores, verdicts, unseen)
 
     def explain(self, text: str, label: Any = None, fields: Mapping[str, Any] | None = None) -> Explanation:
         """The pieces of a text that push for and against a class: by default, the predicted one."""

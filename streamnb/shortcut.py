@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from streamnb.compiled import kernel
 from streamnb.decisions.rules import decide
 from streamnb.model.likelihoods import Rows
-from streamnb.model.scoring import Index, score
+from streamnb.model.scoring import Arguments, score
 from streamnb.text.folding import fold_codes
 from streamnb.text.hashing import Codes, Numbers, hash_grams
 
@@ -19,24 +19,16 @@ _RUN_TEXTS, _RUN_CHARACTERS = 1024, 16384
 
 @kernel
 def answer(
-    codes: Codes,
-    bounds: Numbers,
-    folding: Codes,
-    markup: Numbers,
-    options: Numbers,
-    index: Index,
-    table: Rows,
-    constants: Rows,
-    ceiling: float,
-    idf: float,
-    normalised: bool,
-    most: int,
+    texts: tuple[Codes, Numbers],
+    tables: tuple[Codes, Numbers, Numbers],
+    model: Arguments,
     rules: Rows,
     scores: Rows,
     verdicts: Rows,
     unseen: NDArray[np.float32],
 ) -> None:
     """Fill the last three arrays, which make a `Result`."""
+    (codes, bounds), (folding, markup, options) = texts, tables
     familiarity, start = np.empty(len(scores), np.float32), 0
     no_marks, nothing = np.empty(0, np.uint8), markup[:0]
     while start < len(scores):
@@ -45,7 +37,6 @@ def answer(
             stop += 1
         folded, ends = fold_codes(codes, bounds[start : stop + 1], folding, markup, options[:0])
         values, ends = hash_grams(folded, ends, no_marks, np.empty((0, 0), np.int64), options, nothing)
-        outputs = scores[start:stop], familiarity[start:stop], unseen[start:stop]
-        score(values, ends, index, table, constants, ceiling, idf, normalised, most, *outputs)
+        score(values, ends, model, scores[start:stop], familiarity[start:stop], unseen[start:stop])
         start = stop
     decide(scores, familiarity, rules, verdicts)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from streamnb.compiled.decorators import inlined, kernel
+from streamnb.compiled.decorators import inlined, kernel, undispatched
 
-__all__ = ["float32", "inlined", "int64", "kernel", "uint64"]
+__all__ = ["float32", "inlined", "int64", "kernel", "uint64", "undispatched"]
 
 # Inside a kernel these only choose a machine type, so the type checker is told of plain numbers.
 _casts: Any = np

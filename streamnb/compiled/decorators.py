@@ -70,6 +70,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def undispatched(function: Function, *example: Any) -> Function:
+    """A kernel for arguments of exactly these types and layouts. It saves time by never checking them."""
+    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, example))))
+
+
 def inlined(function: Function) -> Function:
     """Compile a helper into the kernels that call it.
 

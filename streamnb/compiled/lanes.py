@@ -105,12 +105,6 @@ def _times_two_to(builder: Any, x: Any, whole: Any) -> Any:
     return builder.bitcast(builder.add(builder.bitcast(x, _INTS), shifted), _FLOATS)
 
 
-def _mantissa(builder: Any, x: Any) -> Any:
-    """x / 2^e, between 1 and 2."""
-    fraction = builder.and_(builder.bitcast(x, _INTS), _INTS([0x007FFFFF] * LANES))
-    return builder.bitcast(builder.or_(fraction, _INTS([0x3F800000] * LANES)), _FLOATS)
-
-
 splat = _operation(lambda _, x: x)
 sqrt = _operation(lambda builder, x: _call(builder, "llvm.sqrt.v16f32", _FLOATS, x))
 maximum = _operation(lambda builder, a, b: _where_less(builder, a, b, b, a))
@@ -124,8 +118,6 @@ largest = _operation(
     lambda builder, x: _fold(builder, x, lambda a, b: _where_less(builder, a, b, b, a)), types.float32
 )
 _exponents = _operation(_exponent)
-_mantissas = _operation(_mantissa)
-_bits = _operation(lambda builder, x: builder.sitofp(builder.bitcast(x, _INTS), _FLOATS))
 _scaled = _operation(_times_two_to)
 
 
@@ -213,10 +205,13 @@ def log(x: Lanes) -> Lanes:
 
 @inlined
 def rough_log(x: Lanes) -> Lanes:
-    """As `log` to within 0.0001. The bits of m × 2^e, read as a whole number, are 2^23 × (e + m + 126)."""
-    m = _mantissas(x)
-    rest = m * (2.12804349 + m * (-1.46995695 + m * (0.44718523 - m * 0.05657270)))
-    return (_bits(x) * (0.6931471805599453 / 2**23) - 89.078330) + rest
+    """As `log` to within 0.0001, with no division."""
+    exponent = _exponents(x)
+    r = _scaled(x, 0.0 - exponent) - 1.0
+    return (
+        r * (0.99935233 + r * (-0.50246526 + r * (0.35871018 - r * 0.22848202)))
+        + exponent * 0.6931471805599453
+    )
 
 
 @inlined

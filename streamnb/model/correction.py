@@ -80,7 +80,7 @@ def _step(table: Rows, row: int, first: int, gradient: Lanes, say: float, square
 def _learn(table: Rows, examples: Examples, says: Rows, i: int, gradient: Rows, squared: float) -> None:
     rows, width = examples.values, table.shape[1]
     for first in range(0, width, SPAN):
-        span = lanes.registers()
+        span = lanes.registers()  # Of the gradient, which is a table of one row.
         add_row(span, gradient, first, int64(0), float32(1), int64(0))
         _step(table, int64(0), first, span, _BIAS_SAY, squared)
         for at in range(examples.bounds[i], examples.bounds[i + 1]):

@@ -52,12 +52,19 @@ def homes(
     """Where the search begins for each feature's cell in its message's column. Zeros follow, for `add`."""
     found = np.zeros(len(values) + _AHEAD, np.uint32)
     for i in range(len(columns)):
-        for at in range(bounds[i], bounds[i + 1]):
+        for at in range(bounds[i], bounds[i + 1] if columns[i] >= 0 else 0):
             found[uint64(at)] = _home(cells, _key(values[uint64(at)] >> TALLY_BITS, columns[i]))
     return found
 
 
-class Entry(NamedTuple):
+@inlined
+def announce(cells: Cells, values: NDArray[np.uint32], start: int, end: int, column: int) -> None:
+    """Fetch the cells of a column that `homes` did not foresee."""
+    for at in range(start, end):
+        prefetch(cells, 2 * _home(cells, _key(values[uint64(at)] >> TALLY_BITS, column)))
+
+
+class Addition(NamedTuple):
     """Some features, and what each occurrence adds to a column."""
 
     start: int
@@ -74,7 +81,7 @@ def add(
     frequencies: NDArray[np.int32],
     values: NDArray[np.uint32],
     homes: NDArray[np.uint32],
-    entry: Entry,
+    addition: Addition,
     most: int,
 ) -> tuple[int, int]:
     """Add amount × tally for each feature, with tallies of at most `most`, and fetch what later ones need.
@@ -82,28 +89,40 @@ def add(
     Returns the change in the number of taken slots, and in the number of cells that are not zero.
     """
     taken = filled = 0
-    for at in range(entry.start, entry.end):
+    for at in range(addition.start, addition.end):
         later = 2 * int64(homes[uint64(at + _AHEAD)])
         prefetch(cells, later)
         prefetch(cells, later + 4)
         prefetch(frequencies, values[uint64(min(at + _AHEAD, len(values) - 1))] >> TALLY_BITS)
         value = values[uint64(at)]
-        key = _key(value >> TALLY_BITS, entry.column)
+        key = _key(value >> TALLY_BITS, addition.column)
         slot = uint64(_slot(cells, key))
         before = cells[slot, _AMOUNT]
-        after = before + entry.amount * min(int64(value & TALLY), most)
+        after = before + addition.amount * min(int64(value & TALLY), most)
         taken += cells[slot, _KEY] == 0
         filled += int64(after != 0) - int64(before != 0)
         cells[slot, _KEY], cells[slot, _AMOUNT] = key, after
-        frequencies[value >> uint64(TALLY_BITS)] += entry.frequency
+        frequencies[value >> uint64(TALLY_BITS)] += addition.frequency
     return taken, filled
+
+
+@inlined
+def _filled(cells: Cells, first: int, debts: bool, slots: NDArray[np.uint32]) -> int:
+    """List the slots of one block that hold a count, or with `debts` a negative one too; return how many."""
+    count = 0
+    for at in range(first, min(first + _BLOCK, len(cells))):
+        prefetch(cells, 2 * (at + 2 * _BLOCK))
+        slots[uint64(count)] = at
+        amount = cells[uint64(at), _AMOUNT]
+        count += amount != 0 if debts else amount > 0
+    return count
 
 
 @kernel
 def _copy(source: Cells, target: Cells) -> None:
     filled = np.empty(_BLOCK + 1, np.uint32)
     for first in range(0, len(source), _BLOCK):
-        for at in filled[: _filled(source, first, filled)]:
+        for at in filled[: _filled(source, first, True, filled)]:
             slot = _slot(target, source[at, _KEY])
             target[slot, _KEY], target[slot, _AMOUNT] = source[at, _KEY], source[at, _AMOUNT]
 
@@ -124,17 +143,6 @@ def _fill(
                 slot = _slot(cells, keys[k])
                 cells[slot, _KEY], cells[slot, _AMOUNT] = keys[k], amounts[at + k]
             at, waiting = at + waiting, 0
-
-
-@inlined
-def _filled(cells: Cells, first: int, slots: NDArray[np.uint32]) -> int:
-    """List the slots of one block that hold a count; return how many."""
-    count = 0
-    for at in range(first, min(first + _BLOCK, len(cells))):
-        prefetch(cells, 2 * (at + 2 * _BLOCK))
-        slots[uint64(count)] = at
-        count += cells[uint64(at), _AMOUNT] > 0
-    return count
 
 
 @inlined
@@ -159,7 +167,7 @@ def _by_bucket(
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
     bounds, filled = np.zeros(buckets + 2, np.int32), np.empty(_BLOCK + 1, np.uint32)
     for first in range(0, len(cells), _BLOCK):
-        for at in filled[: _filled(cells, first, filled)]:
+        for at in filled[: _filled(cells, first, False, filled)]:
             bounds[uint64((cells[at, _KEY] >> COLUMN_BITS) + 2)] += 1
     crowded, several, total = np.empty(buckets + 1, np.uint32), 0, 0
     for bucket in range(buckets):
@@ -170,7 +178,7 @@ def _by_bucket(
     columns, amounts = np.empty(total, np.int32), np.empty(total, np.int64)
     places = np.empty(_BLOCK, np.uint32)
     for first in range(0, len(cells), _BLOCK):
-        count = _filled(cells, first, filled)
+        count = _filled(cells, first, False, filled)
         for k in range(count):
             prefetch(bounds, (cells[filled[k], _KEY] >> COLUMN_BITS) + 1)
         for k in range(count):
@@ -243,7 +251,7 @@ class Counts:
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
         """A sorted copy: bucket b has the columns and amounts at `bounds[b] : bounds[b + 1]`.
 
-        Each column is renumbered to its entry in `ranks`.
+        Each column is renumbered to its addition in `ranks`.
         """
         return _by_bucket(self.cells, len(self.frequencies), ranks)
 

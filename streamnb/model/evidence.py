@@ -148,9 +148,9 @@ class Evidence:
             self.classes, alpha, max(self.rows - 1, 1), occurrences, self.documents.astype(np.float32)
         )
 
-    def spread(self, target: Rows) -> None:
-        """Write every row into a table of zeros."""
-        _spread(self.cells, 0, target[: self.rows])
+    def spread(self, values: NDArray[np.float64], target: Rows) -> None:
+        """Write a value for each cell into a table of zeros."""
+        _spread(self.cells._replace(counts=values), 0, target[: self.rows])
 
     def blocks(self) -> Iterator[tuple[slice, Rows]]:
         """The rows from 1 on as dense counts, a few at a time."""

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from streamnb.compiled import float32, inlined, int64, kernel, lanes, uint64
-from streamnb.compiled.lanes import LANES, SPAN
+from streamnb.compiled import float32, inlined, kernel, lanes, uint64
+from streamnb.compiled.lanes import LANES, SPAN, Lanes
 from streamnb.model.examples import Examples
 from streamnb.model.likelihoods import (
     BERNOULLI,
@@ -19,10 +20,12 @@ from streamnb.model.likelihoods import (
     scale,
     weigh,
 )
-from streamnb.model.scoring import lead, start_of, text_end, write_span
+from streamnb.model.scoring import add_row, lead, start_of, text_end, write_span
 from streamnb.text.features import ONCE, TALLY, TALLY_BITS
 
 _KNOWN = float32(np.log(0.51))
+_ROUNDING = 4e-6
+"""The share of a count that its way through a logarithm and back may lose."""
 
 
 class LeftOut(NamedTuple):
@@ -33,25 +36,64 @@ class LeftOut(NamedTuple):
 
 
 class Counted(NamedTuple):
-    """For each row, its counts by class and its document frequency."""
+    """For each row, its `entries` by class and its document frequency."""
 
     rows: Rows
     frequencies: Rows
 
 
+def entries(counts: NDArray[np.float64], kind: int, alpha: float) -> NDArray[np.float64]:
+    """The counts n; or for the multinomial log(1 + n / α), which is as sparse and need only be summed."""
+    return np.log(np.maximum(counts, 0) / alpha + 1) if kind == MULTINOMIAL else counts
+
+
 @inlined
-def _shift(counted: Counted, sizes: Sizes, examples: Examples, i: int, sign: int, rows_too: bool) -> None:
-    """Take an example out of the sizes and perhaps the rows, or put it back."""
-    owner, weight = int64(examples.classes[i]), sign * examples.shares[i] * examples.weights[i]
-    values, tallies = examples.values[examples.bounds[i] : examples.bounds[i + 1]], 0
-    for k in range(len(values)):
-        tallies += values[k] & TALLY
-    sizes.occurrences[owner] += weight / ONCE * tallies
-    sizes.documents[owner] += weight
-    for k in range(len(values) if rows_too else 0):
-        row = values[k] >> uint64(TALLY_BITS)
-        counted.rows[row, uint64(owner)] += float32(weight / ONCE) * float32(values[k] & TALLY)
-        counted.frequencies[row] += float32(sign * examples.shares[i] * (not examples.guessed[i]))
+def _lessened(entry: Lanes, amount: Lanes, kind: int, alpha: float) -> Lanes:
+    """`entries` with an amount off their counts."""
+    if kind != MULTINOMIAL:
+        return entry - amount
+    whole = lanes.exp(entry)
+    rest = whole - amount * (1 / alpha)
+    return lanes.where_less(rest, 1 + whole * _ROUNDING, 0, lanes.log(rest))
+
+
+@inlined
+def _without(table: Rows, kind: int, alpha: float, examples: Examples, i: int, room: Rows) -> None:
+    """Fill room[0] with the entries of an example's features for its own class, less what it added."""
+    start, count = examples.bounds[i], examples.bounds[i + 1] - examples.bounds[i]
+    owner, weight = examples.classes[i], examples.shares[i] * examples.weights[i] / ONCE
+    for k in range(count):
+        value = examples.values[uint64(start + k)]
+        room[0, k], room[1, k] = table[value >> uint64(TALLY_BITS), uint64(owner)], value & TALLY
+    for k in range(0, count, LANES):
+        amounts = lanes.load(room, room.shape[1] + k) * weight
+        lanes.store(room, k, _lessened(lanes.load(room, k), amounts, kind, alpha))
+
+
+@inlined
+def _swap(counted: Counted, examples: Examples, i: int, sign: int, given: Rows, taken: Rows) -> None:
+    """Take an example out of the rows, or put it back, by giving them other entries for its class."""
+    start, owner, frequency = examples.bounds[i], uint64(examples.classes[i]), _frequency(examples, i)
+    for k in range(examples.bounds[i + 1] - start):
+        row = examples.values[uint64(start + k)] >> uint64(TALLY_BITS)
+        taken[k], counted.rows[row, owner] = counted.rows[row, owner], given[k]
+        counted.frequencies[row] += float32(sign) * frequency
+
+
+@inlined
+def _frequency(examples: Examples, i: int) -> float:
+    """What an example adds to the document frequency of each of its features."""
+    return float32(examples.shares[i] * (not examples.guessed[i]))
+
+
+@inlined
+def _shift(sizes: Sizes, examples: Examples, i: int, sign: int) -> None:
+    """Take an example out of the sizes, or put it back."""
+    weight, tallies = sign * examples.shares[i] * examples.weights[i], 0
+    for at in range(examples.bounds[i], examples.bounds[i + 1]):
+        tallies += examples.values[uint64(at)] & TALLY
+    sizes.occurrences[examples.classes[i]] += weight / ONCE * tallies
+    sizes.documents[examples.classes[i]] += weight
 
 
 @inlined
@@ -67,7 +109,8 @@ def _weigh(
         room[k], says[uint64(start + k)] = frequencies[row >> uint64(TALLY_BITS)], row & TALLY
     known_squares = all_squares = summed = rarities = lanes.splat(0)
     for k in range(0, end - start, LANES):
-        logs = lanes.log(lanes.maximum(lanes.load(room, k) - own, 0) + 0.5)
+        others = lanes.where_less(lanes.numbered(k), end - start, lanes.load(room, k) - own, 0)
+        logs = lanes.log(lanes.maximum(others, 0) + 0.5)
         tallies, inside = lanes.load(says, start + k), lanes.where_less(lanes.numbered(k), text, 1, 0)
         weight, rarity = weigh(say, tallies, logs)
         weight = lanes.where_less(0, inside, weight, lanes.minimum(tallies, 1))
@@ -93,31 +136,41 @@ def _weigh(
 
 
 @inlined
-def _score(
-    counts: Rows, sizes: Sizes, kind: int, examples: Examples, i: int, own: Rows, result: LeftOut
-) -> None:
-    """Write Σ say × log-likelihood, with tally × `own` off each row of counts."""
-    rows, width, ahead = examples.values, counts.shape[1], lead(counts)
+def _sum_entries(table: Rows, examples: Examples, i: int, result: LeftOut) -> None:
+    """Write Σ say × log(odds / α) for the multinomial."""
+    rows, width, ahead = examples.values, table.shape[1], lead(table)
     for first in range(0, width, SPAN):
-        sums, weights = lanes.registers(), float32(0)
+        sums = lanes.registers()
         for at in range(examples.bounds[i], examples.bounds[i + 1]):
-            start, later = start_of(counts, rows, at), start_of(counts, rows, at + ahead)
-            weight = max(result.says[uint64(at)], float32(0))
-            tally, total = float32(rows[uint64(at)] & TALLY), float32(0)
-            if kind == COMPLEMENT:
-                total = class_total(counts, start, sizes.classes) - own[examples.classes[i]] * tally
-            weights += weight
-            for lane in range(0, SPAN, LANES):
-                if lane and lane >= width - first:
-                    break
-                lanes.prefetch(counts, later + first + lane)
-                count = lanes.load(counts, start + first + lane) - lanes.load(own, first + lane) * tally
-                added = lanes.rough_log(odds(kind, count, total, sizes, first + lane)) * weight
-                lanes.store(sums, lane, lanes.load(sums, lane) + added)
+            say = max(result.says[uint64(at)], float32(0))
+            add_row(sums, table, first, start_of(table, rows, at), say, start_of(table, rows, at + ahead))
         write_span(sums, first, width, result.scores, i * width)
-    for lane in range(0, width, LANES):
-        scaled = lanes.log(scale(kind, sizes, lane)) * weights
-        lanes.store(result.scores, i * width + lane, lanes.load(result.scores, i * width + lane) + scaled)
+
+
+@inlined
+def _sum_log_odds(counts: Rows, sizes: Sizes, kind: int, examples: Examples, i: int, result: LeftOut) -> None:
+    """Write Σ say × log(odds) for the other kinds."""
+    rows, width, ahead = examples.values, counts.shape[1], lead(counts)
+    for at in range(examples.bounds[i], examples.bounds[i + 1]):
+        start, later = start_of(counts, rows, at), start_of(counts, rows, at + ahead)
+        say = max(result.says[uint64(at)], float32(0))
+        total = class_total(counts, start, sizes.classes) if kind == COMPLEMENT else float32(0)
+        for lane in range(0, width, LANES):
+            lanes.prefetch(counts, later + lane)
+            added = lanes.rough_log(odds(kind, lanes.load(counts, start + lane), total, sizes, lane)) * say
+            lanes.store(result.scores, i * width + lane, lanes.load(result.scores, i * width + lane) + added)
+
+
+@inlined
+def _weighted_sum(result: LeftOut, examples: Examples, i: int, values: Rows) -> tuple[float, float]:
+    """Σ say and Σ say × value over an example's known features."""
+    start, count = examples.bounds[i], examples.bounds[i + 1] - examples.bounds[i]
+    says = total = lanes.splat(0)
+    for k in range(0, count, LANES):
+        say = lanes.maximum(lanes.load(result.says, start + k), 0)
+        says += lanes.where_less(lanes.numbered(k), count, say, 0)
+        total += lanes.where_less(lanes.numbered(k), count, say * lanes.load(values, k), 0)
+    return lanes.total(says), lanes.total(total)
 
 
 @inlined
@@ -127,38 +180,59 @@ def _absence_term(sizes: Sizes, owner: int) -> float:
     return smoothed / (max(sizes.documents[owner], 0) + 2 * sizes.alpha)
 
 
+@inlined
+def _score(
+    table: Rows, sizes: Sizes, kind: int, examples: Examples, i: int, stays: bool, room: Rows, result: LeftOut
+) -> None:
+    """Write Σ say × log-likelihood. If the example `stays` in the table, its own class is summed anew."""
+    width, unit = table.shape[1], sizes.alpha if kind == MULTINOMIAL else 1
+    if kind == MULTINOMIAL:
+        _sum_entries(table, examples, i, result)
+    else:
+        _sum_log_odds(table, sizes, kind, examples, i, result)
+    if stays:
+        _without(table, kind, sizes.alpha, examples, i, room)
+    says, anew = _weighted_sum(result, examples, i, room)
+    if stays:
+        result.scores[i, examples.classes[i]] = anew
+    for lane in range(0, width, LANES):
+        scaled = lanes.log(scale(kind, sizes, lane) * unit) * says
+        lanes.store(result.scores, i * width + lane, lanes.load(result.scores, i * width + lane) + scaled)
+
+
 @kernel
 def leave_out(
     counted: Counted, sizes: Sizes, absence: Rows, say: Say, kind: int, examples: Examples, result: LeftOut
 ) -> None:
-    """Fill `result`, which starts as zeros. The examples' features name rows of `counts`.
+    """Fill `result`, which starts as zeros. The examples' features name rows of `counted`.
 
-    Rounding leaves `counts` and `sizes` slightly worn.
+    Rounding leaves the frequencies and `sizes` slightly worn.
     """
-    longest = 0
-    for i in range(len(examples.classes)):
-        longest = max(longest, examples.bounds[i + 1] - examples.bounds[i])
-    logs, absence = np.ones(longest + LANES, np.float32), absence.copy()
+    bounds, stories, longest, largest = examples.bounds, examples.stories, 0, 0
+    for i in range(len(bounds) - 1):
+        longest = max(longest, bounds[i + 1] - bounds[i])
+    for story in range(len(stories) - 1):
+        largest = max(largest, bounds[stories[story + 1]] - bounds[stories[story]])
+    room, saved = np.zeros((2, longest + LANES), np.float32), np.empty(largest, np.float32)
+    spare, absence = room[0], absence.copy()
     for owner in range(sizes.classes):
         absence[owner] /= _absence_term(sizes, owner)
-    own = np.zeros(counted.rows.shape[1], np.float32)
-    for story in range(len(examples.stories) - 1):
-        first, last = examples.stories[story], examples.stories[story + 1]
-        # Most stories are one example, which is quicker to subtract from the rows as they are read.
-        alone = last - first == 1
+    for story in range(len(stories) - 1):
+        first, last = stories[story], stories[story + 1]
+        # Most stories are one example, which changes the multinomial's entries for one class only.
+        stays = kind == MULTINOMIAL and last - first == 1
         for i in range(first, last):
-            _shift(counted, sizes, examples, i, -1, not alone)
+            _shift(sizes, examples, i, -1)
+            if not stays:
+                _without(counted.rows, kind, sizes.alpha, examples, i, room)
+                _swap(counted, examples, i, -1, spare, saved[bounds[i] - bounds[first] :])
         for i in range(first, last):
-            share = examples.shares[i] * alone
-            frequency = float32(share * (not examples.guessed[i]))
-            length = _weigh(counted.frequencies, examples, i, frequency, say, logs, result)
-            own[examples.classes[i]] = share * examples.weights[i] / ONCE
-            if kind == MULTINOMIAL:  # The usual kind gets a copy of the loop with no choices left in it.
-                _score(counted.rows, sizes, int64(MULTINOMIAL), examples, i, own, result)
-            else:
-                _score(counted.rows, sizes, kind, examples, i, own, result)
-            own[examples.classes[i]] = 0
+            own = _frequency(examples, i) if stays else float32(0)
+            length = _weigh(counted.frequencies, examples, i, own, say, spare, result)
+            _score(counted.rows, sizes, kind, examples, i, stays, room, result)
             for owner in range(sizes.classes if kind == BERNOULLI else 0):
                 result.scores[i, owner] += absence[owner] * _absence_term(sizes, owner) / length
-        for i in range(first, last):
-            _shift(counted, sizes, examples, i, 1, not alone)
+        for i in range(last - 1, first - 1, -1):
+            _shift(sizes, examples, i, 1)
+            if not stays:
+                _swap(counted, examples, i, 1, saved[bounds[i] - bounds[first] :], spare)

@@ -59,10 +59,10 @@ class Rules(NamedTuple):
 def _count(books: Books, batch: Batch, i: int, column: int, amount: int, most: int) -> int:
     """Add a label, or with a negative amount take it away. Returns the change in the number of classes."""
     step = 1 if amount > 0 else -1
-    entry = counts.Entry(
+    addition = counts.Addition(
         batch.bounds[i], batch.bounds[i + 1], column, amount, step * (not books.guessed[column])
     )
-    taken, filled = counts.add(books.cells, books.frequencies, batch.values, batch.homes, entry, most)
+    taken, filled = counts.add(books.cells, books.frequencies, batch.values, batch.homes, addition, most)
     books.cell_usage[0] += taken
     books.cell_usage[1] += filled
     books.totals[column]["labels"] += step
@@ -140,6 +140,8 @@ def post(
         if old_column >= 0:
             posting["old_column"], posting["old_amount"] = old_column, books.entries[old]["amount"]
             _strike(books, old)
+            if old_column != column:
+                counts.announce(books.cells, batch.values, batch.bounds[i], batch.bounds[i + 1], old_column)
         if column >= 0:
             _enter(books, slot, first_example + i, column, posting["amount"], rules.ledger)
         for changed, amount in (

@@ -15,7 +15,7 @@ from streamnb.model.evidence import Evidence
 from streamnb.model.examples import Examples, arrange, representatives
 from streamnb.model.gaussians import Gaussians
 from streamnb.model.labels import NOTES
-from streamnb.model.leaving_out import Counted, LeftOut, leave_out
+from streamnb.model.leaving_out import Counted, LeftOut, entries, leave_out
 from streamnb.model.likelihoods import KINDS, Rows, Say, absence, familiarity, highest_tally
 from streamnb.model.scoring import to_rows
 from streamnb.model.selection import select, selective
@@ -129,7 +129,7 @@ def _left_out(table: Table, evidence: Evidence, examples: Examples) -> LeftOut:
     count, kind = len(examples.classes), KINDS[table.weighing.settings.kind]
     says = np.zeros(len(examples.values), np.float32)
     left = LeftOut(aligned_zeros(count, evidence.width), says, np.empty(count, np.float32))
-    evidence.spread(table.rows)
+    evidence.spread(entries(evidence.cells.counts, kind, table.sizes.alpha), table.rows)
     counted = Counted(table.rows, evidence.cells.frequencies.astype(np.float32))
     counted.frequencies[0] = -2.0 * len(says) - 1  # Whatever is added or taken away, the unseen stay unseen.
     sizes = table.sizes._replace(

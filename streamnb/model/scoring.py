@@ -10,6 +10,8 @@ from streamnb.text.features import CATEGORY, TALLY, TALLY_BITS
 
 Values = NDArray[np.uint32]
 Index = NDArray[np.int32]
+Arguments = tuple[Index, Rows, Rows, float, float, bool, int]
+"""A table as a kernel takes it: its index, rows and constants, its `Say` and the highest tally."""
 
 _AHEAD = 96
 _AHEAD_VALUES = 4096
@@ -19,7 +21,7 @@ _AHEAD_VALUES = 4096
 def to_rows(values: Values, index: Index, most: int) -> Values:
     """The features with a row in place of their bucket and a tally of at most `most`, or of 0 with no row.
 
-    Some zeros follow, so that `fetch` may look ahead.
+    Some zeros follow, so that a kernel may look up to 96 features ahead.
     """
     rows = np.empty(len(values) + _AHEAD, np.uint32)
     for at in range(len(values)):
@@ -40,7 +42,7 @@ def start_of(table: Rows, rows: Values, at: int) -> int:
 @inlined
 def lead(table: Rows) -> int:
     """How many features ahead to fetch: enough to hide the wait, and few enough to stay in the cache."""
-    return _AHEAD_VALUES // min(max(table.shape[1], 43), SPAN)
+    return min(_AHEAD_VALUES // min(int64(table.shape[1]), SPAN), _AHEAD)
 
 
 @inlined
@@ -50,7 +52,7 @@ def add_row(sums: Lanes, table: Rows, first: int, start: int, say: float, later:
     This waits on memory, so it also asks for the same span of the row at `later`.
     """
     for lane in range(0, SPAN, LANES):
-        if lane and lane >= table.shape[1] - first:
+        if lane and lane >= table.shape[1] - first:  # No span is empty, which spares narrow rows a test.
             break
         lanes.prefetch(table, later + first + lane)
         lanes.store(sums, lane, lanes.load(sums, lane) + lanes.load(table, start + first + lane) * say)
@@ -76,7 +78,7 @@ def text_end(rows: Values, start: int, end: int) -> int:
 def _sum_rows(
     table: Rows, rows: Values, start: int, end: int, rule: Say, scores: Rows, offset: int
 ) -> tuple[float, float, float, int]:
-    """Write Σ say × row. Returns Σ say², Σ rarity × familiarity, Σ rarity, and how many features are known."""
+    """Write Σ say × row. Returns Σ say², Σ rarity × familiarity, Σ rarity, and the known features."""
     width, ahead = table.shape[1], lead(table)
     # The last span goes first, since it brings the familiarities.
     for first in range((width - 1) // SPAN * SPAN, -1, -SPAN):
@@ -96,13 +98,7 @@ def _sum_rows(
 def score(
     values: Values,
     bounds: NDArray[np.int64],
-    index: Index,
-    table: Rows,
-    constants: Rows,
-    ceiling: float,
-    idf: float,
-    normalised: bool,
-    most: int,
+    model: Arguments,
     scores: Rows,
     familiarity: Rows,
     unseen: Rows,
@@ -113,6 +109,7 @@ def score(
     familiarity (NaN with no features, -inf with no known one) and its share of unseen features.
     Returns the last message's length.
     """
+    index, table, constants, ceiling, idf, normalised, most = model
     rows, width, length = to_rows(values, index, most), table.shape[1], float32(1)
     rule, ahead = Say(ceiling, idf, normalised), lead(table)
     for at in range(min(ahead, len(values))):

@@ -18,7 +18,7 @@ from streamnb.model.likelihoods import (
     highest_tally,
     weigh,
 )
-from streamnb.model.scoring import score
+from streamnb.model.scoring import Arguments, score
 from streamnb.model.selection import selective
 from streamnb.model.state import Change, State
 from streamnb.text.features import CATEGORY, ONCE, TALLY, TALLY_BITS, Features
@@ -42,8 +42,7 @@ class Table:
     gaussians: Gaussians | None = None
     gaussian_weight: float = 1.0
 
-    arguments: tuple[NDArray[np.int32], Rows, Rows, float, float, bool, int] = field(init=False)
-    """What `scoring.score` takes after the features."""
+    arguments: Arguments = field(init=False)
 
     def __post_init__(self) -> None:
         most = highest_tally(self.weighing.settings.kind)
@@ -59,7 +58,7 @@ class Table:
         """Each message's scores, familiarity and unseen share, and the last one's length."""
         scores = np.empty((len(features), self.rows.shape[1]), np.float32)
         familiarity, unseen = np.empty(len(scores), np.float32), np.empty(len(scores), np.float32)
-        length = score(features.values, features.bounds, *self.arguments, scores, familiarity, unseen)
+        length = score(features.values, features.bounds, self.arguments, scores, familiarity, unseen)
         if self.gaussians:
             scores[:, : self.sizes.classes] += self.numeric_scores(features.numbers).sum(axis=1)
         return scores, familiarity, unseen, length

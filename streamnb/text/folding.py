@@ -39,10 +39,33 @@ def _fold_characters(
 
 
 @inlined
+def _next_suspect(folded: Codes, start: int, end: int) -> tuple[int, int]:
+    """The next sign of markup, or `end`; and before it, where its run of visible ASCII begins."""
+    sign = start
+    while sign < end and not folded[uint64(sign)] & MARKUP:
+        sign += 1
+    first = sign
+    while first > start and SPACE < folded[uint64(first - 1)] & CODE < 128:
+        first -= 1
+    return first, sign
+
+
+@inlined
 def _replace_markup(folded: Codes, start: int, end: int, table: Codes, names: Lookup, origins: Places) -> int:
     """Rewrite `folded[start:end]` in place, and return its new end."""
     at, size, previous, closable = start, start, SPACE, True
+    sign = start - 1
     while at < end:
+        # What lies between suspects is copied unread. A space goes the long way: it may be a second one.
+        if at > sign and folded[at] != SPACE:
+            first, sign = _next_suspect(folded, at, end)
+            for k in range(first - at if size < at else 0):
+                folded[uint64(size + k)] = folded[uint64(at + k)]
+                if len(origins):
+                    origins[size + k] = origins[at + k]
+            previous = int64(folded[size + first - at - 1]) if first > at else previous
+            at, size = first, size + first - at
+            continue
         after, code = at + 1, int64(folded[at])
         if code & CODE < 128:
             after, code, closable = next_piece(folded, at, end, previous, table, names, closable)

@@ -33,6 +33,7 @@ from streamnb.text.characters import folding_table
         ("<GTA5>与<流浪地球> a<b 且 c>d", "<gta5>与<流浪地球> a<b 且 c>d"),
         ("&lt;甲&gt;&nbsp;&amp;&#22283;&#x4E2D;&#128512;&#0;&nope;AT&T", "<甲> &国中😀&#0;&nope;at&t"),
         ("地<em>震</em>", "地震"),
+        ("甲<br> 乙 丙 ab 丁www.x.cn 戊<p> <p>己.", "甲 乙 丙 ab 丁🔗 戊 己."),
         ("<br>", ""),
         ("<", "<"),
     ],
