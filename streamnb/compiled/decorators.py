@@ -48,6 +48,12 @@ class _Locator(caching.InTreeCacheLocator):  # type: ignore[misc]
 class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (_Locator,)
 
+    def reduce(self, result: Any) -> Any:
+        # Each helper's environment would import its module when loaded, and `array.max` brings SciPy along.
+        # One that holds no Python object is never read.
+        *parts, environments = super().reduce(result)
+        return (*parts, tuple(environment for environment in environments if environment.consts))
+
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Storage

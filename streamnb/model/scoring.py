@@ -42,7 +42,7 @@ def start_of(table: Rows, rows: Values, at: int) -> int:
 @inlined
 def lead(table: Rows) -> int:
     """How many features ahead to fetch: enough to hide the wait, and few enough to stay in the cache."""
-    return min(_AHEAD_VALUES // min(int64(table.shape[1]), SPAN), _AHEAD)
+    return int64(min(_AHEAD_VALUES // min(table.shape[1], SPAN), _AHEAD))
 
 
 @inlined
