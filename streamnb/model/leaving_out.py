@@ -1,4 +1,7 @@
-"""Scores each example by naive Bayes as if its story had never been labelled."""
+"""Scores each example by naive Bayes as if its story had never been labelled.
+
+`room` is two rows of scratch, each with a place for every feature of an example.
+"""
 
 from typing import NamedTuple
 

@@ -75,10 +75,11 @@ class Memory:
         `classes` and `labels` give the class of each column and the labels in it.
         """
         held = self.held()[::-1]
-        owners = classes[self.examples["column"][held]]
-        order = np.argsort(owners, kind="stable")
+        # NumPy sorts narrow integers in linear time.
+        owners = classes.astype(np.min_scalar_type(len(classes)))[self.examples["column"][held]]
+        order, sizes = np.argsort(owners, kind="stable"), np.bincount(owners)
         age = np.empty(len(held))
-        age[order] = np.arange(len(held)) - np.searchsorted(owners[order], owners[order])
+        age[order] = np.arange(len(held)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
         held = held[np.argsort(age / np.bincount(classes, labels)[owners], kind="stable")]
         spent = np.cumsum(cost(self.examples["length"][held]))
         kept = int(np.searchsorted(spent, budget * _KEPT_SHARE, "right"))

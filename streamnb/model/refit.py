@@ -125,9 +125,9 @@ def _unfilled(copy: Contents, weighing: Weighing, evidence: Evidence) -> Table:
 
 
 def _left_out(table: Table, evidence: Evidence, examples: Examples) -> LeftOut:
-    """The table's rows are borrowed for the counts, since with many classes they are most of the memory."""
+    """The table's rows are borrowed for the entries, since with many classes they are most of the memory."""
     count, kind = len(examples.classes), KINDS[table.weighing.settings.kind]
-    says = np.zeros(len(examples.values), np.float32)
+    says = np.zeros(len(examples.values), np.float32)  # With their padding, since lanes overrun.
     left = LeftOut(aligned_zeros(count, evidence.width), says, np.empty(count, np.float32))
     evidence.spread(entries(evidence.cells.counts, kind, table.sizes.alpha), table.rows)
     counted = Counted(table.rows, evidence.cells.frequencies.astype(np.float32))

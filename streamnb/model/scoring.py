@@ -36,13 +36,13 @@ def to_rows(values: Values, index: Index, most: int) -> Values:
 @inlined
 def start_of(table: Rows, rows: Values, at: int) -> int:
     """The offset in `table` of the row of feature `at`."""
-    return int64(rows[uint64(at)] >> TALLY_BITS) * table.shape[1]
+    return int64((rows[uint64(at)] >> TALLY_BITS) * table.shape[1])
 
 
 @inlined
 def lead(table: Rows) -> int:
     """How many features ahead to fetch: enough to hide the wait, and few enough to stay in the cache."""
-    return int64(min(_AHEAD_VALUES // min(table.shape[1], SPAN), _AHEAD))
+    return min(_AHEAD_VALUES // min(int64(table.shape[1]), SPAN), _AHEAD)
 
 
 @inlined
