@@ -81,10 +81,8 @@ class Columns:
         distinct, inverse = np.unique(keys, return_inverse=True)
         samples = np.empty(len(distinct), np.intp)
         samples[inverse] = np.arange(len(keys))
-        numbers = [
-            self._number(Column(names[classes[i]], int(eras[i]), bool(guessed[i]))) if classes[i] >= 0 else -1
-            for i in samples.tolist()
-        ]
+        found = zip(*(each[samples].tolist() for each in (classes, eras, guessed)), strict=True)
+        numbers = [self._number(Column(names[owner], *rest)) if owner >= 0 else -1 for owner, *rest in found]
         if missing := len(self.all) - len(self.totals):
             self.totals = np.concatenate([self.totals, np.zeros(missing, TOTALS)])
         return np.array(numbers, np.int32)[inverse]

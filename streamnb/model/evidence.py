@@ -88,8 +88,8 @@ def _discount(cells: Cells, examples: Examples) -> None:
 
 
 @kernel
-def _spread(cells: Cells, first: int, target: Rows) -> None:
-    """One loop over all the cells, since the rows' lengths are too irregular for the processor to guess."""
+def _spread(cells: Cells, first: int, weight: float, target: Rows) -> None:
+    """target += weight × the rows from `first` on, in one loop: their lengths are too irregular to guess."""
     start, end = cells.bounds[first], cells.bounds[first + len(target)]
     # Only row 0 is empty, so each cell that opens a row moves on by one.
     opens, row = np.zeros(end - start + 1, np.uint8), int64(first == 0) - 1
@@ -97,7 +97,7 @@ def _spread(cells: Cells, first: int, target: Rows) -> None:
         opens[uint64(bound - start)] = 1
     for cell in range(start, end):
         row += opens[uint64(cell - start)]
-        target[uint64(row), uint64(cells.classes[uint64(cell)])] = cells.counts[uint64(cell)]
+        target[uint64(row), uint64(cells.classes[uint64(cell)])] += weight * cells.counts[uint64(cell)]
 
 
 class Evidence:
@@ -148,14 +148,18 @@ class Evidence:
             self.classes, alpha, max(self.rows - 1, 1), occurrences, self.documents.astype(np.float32)
         )
 
-    def spread(self, values: NDArray[np.float64], target: Rows) -> None:
-        """Write a value for each cell into a table of zeros."""
-        _spread(self.cells._replace(counts=values), 0, target[: self.rows])
+    def spread(self, target: Rows, first: int = 0, weight: float = 1.0) -> None:
+        """target += weight × the rows from `first` on."""
+        _spread(self.cells, first, weight, target[: self.rows - first])
+
+    def runs(self) -> Iterator[slice]:
+        """The rows from 1 on, as many at a time as stay in the cache."""
+        step = max(_BLOCK_VALUES // self.width, 1)
+        return (slice(first, min(first + step, self.rows)) for first in range(1, self.rows, step))
 
     def blocks(self) -> Iterator[tuple[slice, Rows]]:
-        """The rows from 1 on as dense counts, a few at a time."""
-        step = max(_BLOCK_VALUES // self.width, 1)
-        for first in range(1, self.rows, step):
-            block = np.zeros((min(step, self.rows - first), self.width), np.float32)
-            _spread(self.cells, first, block)
-            yield slice(first, first + len(block)), block
+        """Each of the `runs` as dense counts."""
+        for rows in self.runs():
+            block = np.zeros((rows.stop - rows.start, self.width), np.float32)
+            self.spread(block, rows.start)
+            yield rows, block

@@ -6,7 +6,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamnb.compiled import float32, inlined, kernel, lanes, uint64
 from streamnb.compiled.lanes import LANES, SPAN, Lanes
@@ -39,15 +38,10 @@ class LeftOut(NamedTuple):
 
 
 class Counted(NamedTuple):
-    """For each row, its `entries` by class and its document frequency."""
+    """For each row, its `likelihoods.entries` by class and its document frequency."""
 
     rows: Rows
     frequencies: Rows
-
-
-def entries(counts: NDArray[np.float64], kind: int, alpha: float) -> NDArray[np.float64]:
-    """The counts n; or for the multinomial log(1 + n / α), which is as sparse and need only be summed."""
-    return np.log(np.maximum(counts, 0) / alpha + 1) if kind == MULTINOMIAL else counts
 
 
 @inlined

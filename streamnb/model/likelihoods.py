@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled import float32, inlined, kernel, lanes
+from streamnb.compiled import float32, inlined, int64, kernel, lanes
 from streamnb.compiled.lanes import LANES, Lanes
 from streamnb.text.features import ONCE, TALLY
 
@@ -83,21 +83,40 @@ def absence(counts: Rows, says: Rows, sizes: Sizes) -> NDArray[np.float64]:
 
 
 @kernel
-def add_likelihoods(target: Rows, kept: float, counts: Rows, kind: int, weight: float, sizes: Sizes) -> None:
-    """target[row] = kept × target[row] + weight × log(odds × scale) of counts[row], in the classes' lanes."""
+def add_likelihoods(target: Rows, counts: Rows, kind: int, weight: float, sizes: Sizes) -> None:
+    """target[row] += weight × log(odds × scale) of counts[row], in the classes' lanes."""
     width = counts.shape[1]
     scales = np.empty(width, np.float32)
     for lane in range(0, width, LANES):
         lanes.store(scales, lane, scale(kind, sizes, lane))
     for start in range(0, counts.size, width):
         total = class_total(counts, start, sizes.classes)
-        counted = sizes.classes if total > FAINTEST else 0
-        for lane in range(0, sizes.classes, LANES):
-            lanes.prefetch(target, start + lane + 64 * LANES)
+        for lane in range(0, sizes.classes if total > FAINTEST else 0, LANES):
             own = odds(kind, lanes.load(counts, start + lane), total, sizes, lane)
             added = lanes.log(own * lanes.load(scales, lane)) * weight
-            added = lanes.where_less(lanes.numbered(lane), counted, added, 0)
-            lanes.store(target, start + lane, lanes.load(target, start + lane) * kept + added)
+            added = lanes.where_less(lanes.numbered(lane), sizes.classes, added, 0)
+            lanes.store(target, start + lane, lanes.load(target, start + lane) + added)
+
+
+def entries(counts: NDArray[np.float64], kind: int, alpha: float) -> NDArray[np.float64]:
+    """The counts n; or for the multinomial log(odds / α), which is as sparse and need only be summed."""
+    return np.log(np.maximum(counts, 0) / alpha + 1) if kind == MULTINOMIAL else counts
+
+
+@kernel
+def add_floor(target: Rows, kept: float, weight: float, sizes: Sizes) -> None:
+    """target[row] = kept × target[row] + weight × log(α × scale): a multinomial's, less its `entries`."""
+    width = target.shape[1]
+    floor = np.zeros(width, np.float32)
+    for lane in range(0, sizes.classes, LANES):
+        added = lanes.log(scale(int64(MULTINOMIAL), sizes, lane) * sizes.alpha) * weight
+        lanes.store(floor, lane, lanes.where_less(lanes.numbered(lane), sizes.classes, added, 0))
+    for start in range(0, target.size, width):
+        for lane in range(0, width, LANES):
+            lanes.prefetch(target, start + lane + 64 * LANES)
+            lanes.store(
+                target, start + lane, lanes.load(target, start + lane) * kept + lanes.load(floor, lane)
+            )
 
 
 class Say(NamedTuple):

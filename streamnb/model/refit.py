@@ -15,8 +15,17 @@ from streamnb.model.evidence import Evidence
 from streamnb.model.examples import Examples, arrange, representatives
 from streamnb.model.gaussians import Gaussians
 from streamnb.model.labels import NOTES
-from streamnb.model.leaving_out import Counted, LeftOut, entries, leave_out
-from streamnb.model.likelihoods import KINDS, Rows, Say, absence, familiarity, highest_tally
+from streamnb.model.leaving_out import Counted, LeftOut, leave_out
+from streamnb.model.likelihoods import (
+    KINDS,
+    Rows,
+    Say,
+    absence,
+    add_floor,
+    entries,
+    familiarity,
+    highest_tally,
+)
 from streamnb.model.scoring import to_rows
 from streamnb.model.selection import select, selective
 from streamnb.model.table import Table
@@ -69,6 +78,8 @@ def refit(copy: Contents, settings: ModelSettings) -> Fit:
     else:
         examples.shares[:] = 1
     table = _unfilled(copy, weighing, evidence)
+    # The sizes are known, so from here on the cells hold entries in place of counts.
+    evidence.cells.counts[:] = entries(evidence.cells.counts, KINDS[settings.kind], settings.alpha)
     left = _left_out(table, evidence, examples)
     chosen = _held_out(copy, examples, weighing)
     numbers = copy.numbers[examples.places[chosen]]
@@ -77,11 +88,7 @@ def refit(copy: Contents, settings: ModelSettings) -> Fit:
     prior = _prior(evidence.documents[: len(names)], weighing)
     table.constants[1, : len(names)] += prior
     table.constants[0] *= table.likelihood_weight
-    familiarities = familiarity(evidence.cells.frequencies)
-    table.rows[0, -1] = familiarities[0]
-    for rows, counts in evidence.blocks():
-        table.add_likelihoods(table.rows[rows], counts, kept=correction_weight)
-        table.rows[rows, -1] = familiarities[rows]
+    _fuse(table, evidence, correction_weight)
     notes = copy.notes.take(examples.places[chosen])
     return Fit(table, scores + prior, examples.classes[chosen], left.familiarity[chosen], notes)
 
@@ -129,7 +136,7 @@ def _left_out(table: Table, evidence: Evidence, examples: Examples) -> LeftOut:
     count, kind = len(examples.classes), KINDS[table.weighing.settings.kind]
     says = np.zeros(len(examples.values), np.float32)  # With their padding, since lanes overrun.
     left = LeftOut(aligned_zeros(count, evidence.width), says, np.empty(count, np.float32))
-    evidence.spread(entries(evidence.cells.counts, kind, table.sizes.alpha), table.rows)
+    evidence.spread(table.rows)
     counted = Counted(table.rows, evidence.cells.frequencies.astype(np.float32))
     counted.frequencies[0] = -2.0 * len(says) - 1  # Whatever is added or taken away, the unseen stay unseen.
     sizes = table.sizes._replace(
@@ -173,6 +180,22 @@ def _combine(
     for part in parts[1:]:
         scores += part
     return scores, float(single[1])
+
+
+def _fuse(table: Table, evidence: Evidence, correction_weight: float) -> None:
+    """Weigh the correction in the table's rows, and add the likelihoods and the familiarities."""
+    familiarities, weight = familiarity(evidence.cells.frequencies), float(table.likelihood_weight)
+    if table.weighing.settings.kind == "multinomial":
+        for rows in evidence.runs():
+            add_floor(table.rows[rows], correction_weight, weight, table.sizes)
+            evidence.spread(table.rows[rows], rows.start, weight)
+            table.rows[rows, -1] = familiarities[rows]
+    else:
+        for rows, counts in evidence.blocks():
+            table.rows[rows] *= correction_weight
+            table.add_likelihoods(table.rows[rows], counts)
+            table.rows[rows, -1] = familiarities[rows]
+    table.rows[0, -1] = familiarities[0]
 
 
 def _held_out(copy: Contents, examples: Examples, weighing: Weighing) -> NDArray[np.intp]:

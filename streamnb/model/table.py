@@ -63,9 +63,9 @@ class Table:
             scores[:, : self.sizes.classes] += self.numeric_scores(features.numbers).sum(axis=1)
         return scores, familiarity, unseen, length
 
-    def add_likelihoods(self, rows: Rows, counts: Rows, sign: int = 1, kept: float = 1.0) -> None:
+    def add_likelihoods(self, rows: Rows, counts: Rows, sign: int = 1) -> None:
         kind = KINDS[self.weighing.settings.kind]
-        add_likelihoods(rows, kept, counts, kind, sign * self.likelihood_weight, self.sizes)
+        add_likelihoods(rows, counts, kind, sign * self.likelihood_weight, self.sizes)
 
     def numeric_scores(self, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
         """Messages × numeric fields × classes."""

@@ -10,8 +10,8 @@ from streamnb.model import correction
 from streamnb.model.counts import Counts
 from streamnb.model.evidence import Cells, _discount, _spread
 from streamnb.model.examples import Examples
-from streamnb.model.leaving_out import Counted, LeftOut, entries, leave_out
-from streamnb.model.likelihoods import COMPLEMENT, MULTINOMIAL, Say, Sizes
+from streamnb.model.leaving_out import Counted, LeftOut, leave_out
+from streamnb.model.likelihoods import COMPLEMENT, MULTINOMIAL, Say, Sizes, entries
 from streamnb.model.scoring import score, to_rows
 from streamnb.text.features import CATEGORY, ONCE, TALLY, TALLY_BITS
 
@@ -147,7 +147,7 @@ def test_copies_are_discounted_in_their_own_cells():
     assert cells.frequencies == pytest.approx(-excess @ (occurrences > 0))
     for first, last in ((0, ROWS), (0, 1), (17, 40)):
         block = np.zeros((last - first, 40), np.float32)
-        _spread(cells, first, block)
+        _spread(cells, first, 1.0, block)
         assert block == pytest.approx(expected[first:last], abs=1e-4)
 
 
