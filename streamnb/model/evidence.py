@@ -33,9 +33,12 @@ def _merge(
     owners: NDArray[np.int32],
     factors: NDArray[np.float64],
 ) -> tuple[NDArray[np.bool_], NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
-    """Add up each class's columns, which are neighbours. Returns which buckets get a row, and the cells."""
+    """Add up each class's columns, which are neighbours. Returns which buckets get a row, and the cells.
+
+    They overwrite `columns` and `amounts`, behind the place that is being read.
+    """
     kept, bounds = np.empty(len(lengths), np.bool_), np.zeros(len(lengths) + 2, np.int32)
-    classes, counts = np.empty(len(columns), np.int32), np.empty(len(columns))
+    classes, counts = columns, amounts.view(np.float64)
     rows, size, at = 1, 0, 0
     for bucket in range(len(lengths)):
         total, previous, start = 0.0, -1, size
