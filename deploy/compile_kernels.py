@@ -42,7 +42,7 @@ def exercise(settings: Settings) -> None:
     pipeline.refit(force=True)
     pipeline.score(records(lines[:1]), explain=True)
     pipeline.learn(records([*lines[800:], lines[0] | {"retract": True}]))
-    pipeline.score(records(lines * 3))
+    pipeline.score(records(lines * 3)).predictions.apart()
     # Traffic of one class moves the thresholds.
     pipeline.score(records([line for line in lines if line["label"] == "财经"] * 30))
     pipeline.refit(force=True)

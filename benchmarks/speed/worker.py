@@ -91,7 +91,7 @@ class _Races:
         known = plan.size(len(corpus.train))
         self.texts, self.topics = corpus.train.texts[:known], corpus.train.labels[:known]
         self.labels = inputs.labelled(self.texts, self.topics)
-        values = inputs.unlabelled(corpus.test.texts, plan.size(600_000))
+        values = inputs.unlabelled(corpus.test.texts, plan.size(1_000_000))
         self.messages = [(b"%d" % index, value) for index, value in enumerate(values)]
         self.rates: dict[str, list[float]] = {}
         self.cpu: dict[str, list[float]] = {}
@@ -110,7 +110,7 @@ class _Races:
         for lane in lanes.values():
             self.rig.burst(lane, messages[: len(messages) // 5])
         trials = {name: partial(self._burst, name, lane, messages) for name, lane in lanes.items()}
-        for name, runs in interleaved(trials, self.plan.rounds(3)).items():
+        for name, runs in interleaved(trials, self.plan.rounds(5)).items():
             self.rates[name], self.cpu[name] = map(list, zip(*runs, strict=True))
             print(f"{name}: {figure(self.rates[name])} a second", file=sys.stderr)
 
@@ -147,7 +147,7 @@ class _Races:
 
     def kafka_python(self) -> None:
         worker = self.rig.workers(self.labels, kafka={"client": "kafka-python"})
-        self._race({PURE_WORKER: worker, PURE_PASS: self.rig.loop("pass-kafka-python")}, share=0.2)
+        self._race({PURE_WORKER: worker, PURE_PASS: self.rig.loop("pass-kafka-python")}, share=0.1)
         self.rig.clear()
 
     def scale_out(self) -> None:
@@ -167,7 +167,7 @@ class _Races:
         for labels in answers.values():
             three = self.rig.workers(inputs.labelled(texts, labels), lane=three)
         assert three is not None
-        self._race({THREE_TASKS: one, THREE_WORKERS: three}, share=0.4)
+        self._race({THREE_TASKS: one, THREE_WORKERS: three}, share=0.25)
         self.rig.clear()
 
 

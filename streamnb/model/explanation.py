@@ -1,8 +1,9 @@
 """Shares a score out among the pieces of the text that earned it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -36,7 +37,7 @@ class Explanation:
     def as_dict(self, top: int | None = None) -> dict[str, Any]:
         """With `top`, only that many of the weightiest pieces are listed, and `rest` sums the others."""
         ranked = sorted(self.pieces, key=lambda piece: -abs(piece.weight))[:top]
-        shown = [asdict(piece) for piece in ranked]
+        shown = msgspec.to_builtins(ranked)
         rest = self.score - sum(piece.weight for piece in ranked) if len(ranked) < len(self.pieces) else 0.0
         return {"label": self.label, "score": self.score, "bias": self.bias, "pieces": shown, "rest": rest}
 
