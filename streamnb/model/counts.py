@@ -251,7 +251,7 @@ class Counts:
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
         """A sorted copy: bucket b has the columns and amounts at `bounds[b] : bounds[b + 1]`.
 
-        Each column is renumbered to its addition in `ranks`.
+        Each column is renumbered to its entry in `ranks`.
         """
         return _by_bucket(self.cells, len(self.frequencies), ranks)
 

@@ -1,14 +1,15 @@
 """Scores each example by naive Bayes as if its story had never been labelled.
 
-`room` is two rows of scratch, each with a place for every feature of an example.
+`room` is two rows with a place for every feature of a story: one to work in, and one for the entries as they
+were.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from streamnb.compiled import float32, inlined, kernel, lanes, uint64
-from streamnb.compiled.lanes import LANES, SPAN, Lanes
+from streamnb.compiled import float32, inlined, int64, kernel, lanes, uint64
+from streamnb.compiled.lanes import LANES, SPAN
 from streamnb.model.examples import Examples
 from streamnb.model.likelihoods import (
     BERNOULLI,
@@ -28,6 +29,8 @@ from streamnb.text.features import ONCE, TALLY, TALLY_BITS
 _KNOWN = float32(np.log(0.51))
 _ROUNDING = 4e-6
 """The share of a count that its way through a logarithm and back may lose."""
+_ROUNDING_OF_A_SUM = 6e-8
+"""The same for each term of a float32 sum."""
 
 
 class LeftOut(NamedTuple):
@@ -45,36 +48,69 @@ class Counted(NamedTuple):
 
 
 @inlined
-def _lessened(entry: Lanes, amount: Lanes, kind: int, alpha: float) -> Lanes:
-    """`entries` with an amount off their counts."""
-    if kind != MULTINOMIAL:
-        return entry - amount
-    whole = lanes.exp(entry)
-    rest = whole - amount * (1 / alpha)
-    return lanes.where_less(rest, 1 + whole * _ROUNDING, 0, lanes.log(rest))
+def _read(table: Rows, examples: Examples, first: int, last: int, target: Rows) -> None:
+    """For each feature of some examples, the entry of the example's own class."""
+    for i in range(first, last):
+        for at in range(examples.bounds[i], examples.bounds[i + 1]):
+            row = examples.values[uint64(at)] >> uint64(TALLY_BITS)
+            target[uint64(at - examples.bounds[first])] = table[row, uint64(examples.classes[i])]
 
 
 @inlined
-def _without(table: Rows, kind: int, alpha: float, examples: Examples, i: int, room: Rows) -> None:
-    """Fill room[0] with the entries of an example's features for its own class, less what it added."""
-    start, count = examples.bounds[i], examples.bounds[i + 1] - examples.bounds[i]
-    owner, weight = examples.classes[i], examples.shares[i] * examples.weights[i] / ONCE
-    for k in range(count):
-        value = examples.values[uint64(start + k)]
-        room[0, k], room[1, k] = table[value >> uint64(TALLY_BITS), uint64(owner)], value & TALLY
+def _write(table: Rows, examples: Examples, first: int, last: int, source: Rows) -> None:
+    """The inverse of `_read`."""
+    for i in range(first, last):
+        for at in range(examples.bounds[i], examples.bounds[i + 1]):
+            row = examples.values[uint64(at)] >> uint64(TALLY_BITS)
+            table[row, uint64(examples.classes[i])] = source[uint64(at - examples.bounds[first])]
+
+
+@inlined
+def _amount(examples: Examples, i: int, at: int) -> float:
+    """What an example adds to the count of one of its features."""
+    weight = float32(examples.shares[i] * examples.weights[i] / ONCE)
+    return weight * float32(examples.values[uint64(at)] & TALLY)
+
+
+@inlined
+def _lessen(room: Rows, count: int, kind: int, alpha: float, members: int) -> None:
+    """Turn amounts, each summed over some members, into the entries with those amounts off their counts."""
+    noise = float32(_ROUNDING + _ROUNDING_OF_A_SUM * members)
     for k in range(0, count, LANES):
-        amounts = lanes.load(room, room.shape[1] + k) * weight
-        lanes.store(room, k, _lessened(lanes.load(room, k), amounts, kind, alpha))
+        amount, entry = lanes.load(room, k), lanes.load(room, room.shape[1] + k)
+        if kind == MULTINOMIAL:
+            whole = lanes.exp(entry)
+            rest = whole - amount * (1 / alpha)
+            lanes.store(room, k, lanes.where_less(rest, 1 + whole * noise, 0, lanes.log(rest)))
+        else:
+            lanes.store(room, k, entry - amount)
 
 
 @inlined
-def _swap(counted: Counted, examples: Examples, i: int, sign: int, given: Rows, taken: Rows) -> None:
-    """Take an example out of the rows, or put it back, by giving them other entries for its class."""
-    start, owner, frequency = examples.bounds[i], uint64(examples.classes[i]), _frequency(examples, i)
-    for k in range(examples.bounds[i + 1] - start):
-        row = examples.values[uint64(start + k)] >> uint64(TALLY_BITS)
-        taken[k], counted.rows[row, owner] = counted.rows[row, owner], given[k]
-        counted.frequencies[row] += float32(sign) * frequency
+def _take_out(table: Rows, kind: int, alpha: float, examples: Examples, story: int, room: Rows) -> None:
+    """The story's amounts are first summed in its own cells, so that each entry is rounded only once."""
+    first, last = examples.stories[story], examples.stories[story + 1]
+    count = examples.bounds[last] - examples.bounds[first]
+    _read(table, examples, first, last, room[1])
+    for k in range(count):
+        room[0, k] = 0
+    _write(table, examples, first, last, room[0])
+    for i in range(first, last):
+        for at in range(examples.bounds[i], examples.bounds[i + 1]):
+            row = examples.values[uint64(at)] >> uint64(TALLY_BITS)
+            table[row, uint64(examples.classes[i])] += _amount(examples, i, at)
+    _read(table, examples, first, last, room[0])
+    _lessen(room, count, kind, alpha, last - first)
+    _write(table, examples, first, last, room[0])
+
+
+@inlined
+def _recount(frequencies: Rows, examples: Examples, i: int, sign: int) -> None:
+    """Take an example out of the document frequencies, or put it back."""
+    for at in range(examples.bounds[i], examples.bounds[i + 1]):
+        frequencies[examples.values[uint64(at)] >> uint64(TALLY_BITS)] += float32(sign) * _frequency(
+            examples, i
+        )
 
 
 @inlined
@@ -188,7 +224,11 @@ def _score(
     else:
         _sum_log_odds(table, sizes, kind, examples, i, result)
     if stays:
-        _without(table, kind, sizes.alpha, examples, i, room)
+        start, count = examples.bounds[i], examples.bounds[i + 1] - examples.bounds[i]
+        _read(table, examples, i, i + 1, room[1])
+        for k in range(count):
+            room[0, k] = _amount(examples, i, start + k)
+        _lessen(room, count, kind, sizes.alpha, int64(1))
     says, anew = _weighted_sum(result, examples, i, room)
     if stays:
         result.scores[i, examples.classes[i]] = anew
@@ -205,13 +245,11 @@ def leave_out(
 
     Rounding leaves the frequencies and `sizes` slightly worn.
     """
-    bounds, stories, longest, largest = examples.bounds, examples.stories, 0, 0
-    for i in range(len(bounds) - 1):
-        longest = max(longest, bounds[i + 1] - bounds[i])
+    bounds, stories, largest = examples.bounds, examples.stories, 0
     for story in range(len(stories) - 1):
         largest = max(largest, bounds[stories[story + 1]] - bounds[stories[story]])
-    room, saved = np.zeros((2, longest + LANES), np.float32), np.empty(largest, np.float32)
-    spare, absence = room[0], absence.copy()
+    room = np.zeros((2, largest + LANES), np.float32)
+    spare, saved, absence = room[0], room[1], absence.copy()
     for owner in range(sizes.classes):
         absence[owner] /= _absence_term(sizes, owner)
     for story in range(len(stories) - 1):
@@ -221,8 +259,9 @@ def leave_out(
         for i in range(first, last):
             _shift(sizes, examples, i, -1)
             if not stays:
-                _without(counted.rows, kind, sizes.alpha, examples, i, room)
-                _swap(counted, examples, i, -1, spare, saved[bounds[i] - bounds[first] :])
+                _recount(counted.frequencies, examples, i, -1)
+        if not stays:
+            _take_out(counted.rows, kind, sizes.alpha, examples, story, room)
         for i in range(first, last):
             own = _frequency(examples, i) if stays else float32(0)
             length = _weigh(counted.frequencies, examples, i, own, say, spare, result)
@@ -232,4 +271,6 @@ def leave_out(
         for i in range(last - 1, first - 1, -1):
             _shift(sizes, examples, i, 1)
             if not stays:
-                _swap(counted, examples, i, 1, saved[bounds[i] - bounds[first] :], spare)
+                _recount(counted.frequencies, examples, i, 1)
+        if not stays:
+            _write(counted.rows, examples, first, last, saved)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from streamnb import Classifier, Settings
 from streamnb.model.stories import stories
@@ -55,3 +56,14 @@ def test_reposts_do_not_flatter_the_held_out_scores(sample):
     held = model.held_out
     assert len(held.truth) < 320
     assert np.mean(held.scores.argmax(axis=1) == held.truth) < 0.6
+
+
+@pytest.mark.parametrize(("alpha", "copies"), [(0.2, 3000), (1e-6, 30)])
+def test_a_story_of_many_copies_leaves_nothing_of_itself_in_its_held_out_score(alpha, copies):
+    texts = ["".join(chr(0x4E00 + 12 * story + k) for k in range(12)) + "的" for story in range(8)]
+    model = Classifier(Settings(model={"alpha": alpha, "correction": False}))
+    model.learn(texts * copies, [0, 1] * 4 * copies, ids=range(8 * copies))
+    model.refit()
+    held = model.held_out
+    assert len(held.truth) == 8
+    assert np.ptp(held.scores, axis=1).max() < 0.1
