@@ -308,3 +308,13 @@ def test_bad_input_is_refused_before_any_state_changes(arguments, message):
 def test_a_senseless_alpha_is_refused_at_the_start(alpha):
     with pytest.raises(SettingsError, match=r"model\.alpha"):
         load_settings(overrides={"model": {"alpha": alpha}})
+
+
+@pytest.mark.parametrize("age", [6, 12, 24])
+def test_a_text_that_only_faded_labels_knew_is_not_accepted_as_the_smallest_class(age):
+    chance, faded = np.random.default_rng(0), "".join(map(chr, range(0x6000, 0x6028)))
+    labels = [0] * 900 + [1] * 100
+    texts = ["".join(map(chr, 0x4E00 + 60 * label + chance.integers(0, 60, 25))) for label in labels]
+    model, times = Classifier(Settings(model={"half_life": 3600})), [1.7e9] * 1000 + [1.7e9 - age * 3600] * 20
+    model.learn(texts + [faded] * 20, labels + [0] * 20, ids=range(1020), times=times)
+    assert model.predict([faded, texts[0]]).decisions == ["review", "accept"]

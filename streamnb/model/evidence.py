@@ -17,7 +17,10 @@ _BLOCK_VALUES = 1 << 17
 
 
 class Cells(NamedTuple):
-    """Row r has the classes and counts at `bounds[r] : bounds[r + 1]`. Row 0 stands for the unseen."""
+    """Row r has the classes and counts at `bounds[r] : bounds[r + 1]`. Row 0 stands for the unseen.
+
+    Once the sizes are known, a refit turns the counts into `likelihoods.entries`.
+    """
 
     bounds: NDArray[np.int32]
     classes: NDArray[np.int32]
@@ -144,6 +147,11 @@ class Evidence:
         excess = 1 - examples.shares
         self.documents -= self._by_class(examples.classes, excess * examples.weights)
         self.labels -= excess[~examples.guessed].sum()
+
+    def fade(self) -> None:
+        """Let no feature be more familiar than its counts, which have decayed."""
+        totals = np.add.reduceat(self.cells.counts, self.cells.bounds[1:-1])
+        np.minimum(self.cells.frequencies[1:], totals, out=self.cells.frequencies[1:])
 
     def sizes(self, alpha: float) -> Sizes:
         occurrences = self._by_class(self.cells.classes, self.cells.counts).astype(np.float32)

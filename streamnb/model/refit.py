@@ -77,6 +77,8 @@ def refit(copy: Contents, settings: ModelSettings) -> Fit:
         evidence.discount(examples)
     else:
         examples.shares[:] = 1
+    if settings.half_life:
+        evidence.fade()
     table = _unfilled(copy, weighing, evidence)
     # The sizes are known, so from here on the cells hold entries in place of counts.
     evidence.cells.counts[:] = entries(evidence.cells.counts, KINDS[settings.kind], settings.alpha)
