@@ -14,39 +14,43 @@ _PLACES = 3
 _BROKER = {"fetch.max.bytes": 400_000}
 
 
-def _take_away(rig, end):
-    """End the broker while every worker has a transaction open, and none is being completed.
+@contextmanager
+def _taken_away(rig, end):
+    """For the block. The broker ends while every worker has a transaction open, and none is being completed.
 
     Kafka writes no markers for a transaction that it completes while the partitions have no leader, as with
     one replica they have not, and that transaction then holds back every reader for good.
     """
-    with ExitStack() as stack:
-        for fleet in rig.fleets:
-            commits = kafka_request(Api.END_TXN)
-            traps = [stack.enter_context(worker.kafka.trap(commits)) for worker in fleet.running]
-            fleet.wait(lambda traps=traps: all(trap.sprung.is_set() for trap in traps), "every commit")
-        end()
+    with ExitStack() as outage:
+        with ExitStack() as held:
+            for fleet in rig.fleets:
+                commits = kafka_request(Api.END_TXN)
+                traps = [held.enter_context(worker.kafka.trap(commits)) for worker in fleet.running]
+                fleet.wait(lambda traps=traps: all(trap.sprung.is_set() for trap in traps), "every commit")
+                outage.enter_context(fleet.traffic.held_back())
+            end()
+        yield
+        rig.broker.start()
 
 
 def the_broker_is_restarted(rig):
-    _take_away(rig, rig.broker.stop)
-    rig.broker.start()
+    with _taken_away(rig, rig.broker.stop):
+        pass
 
 
 def the_broker_is_killed(rig):
-    _take_away(rig, rig.broker.kill)
-    rig.broker.start()
+    with _taken_away(rig, rig.broker.kill):
+        pass
 
 
 def the_broker_is_down_past_every_timeout(rig):
-    _take_away(rig, rig.broker.stop)
-    time.sleep(2 * max(SHORT_TIMEOUTS["kafka"].values()))
-    for fleet in rig.fleets:
-        fleet.wait(
-            lambda fleet=fleet: not any(worker.status()["ready"] for worker in fleet.running),
-            "the workers to say that they are not ready",
-        )
-    rig.broker.start()
+    with _taken_away(rig, rig.broker.stop):
+        time.sleep(2 * max(SHORT_TIMEOUTS["kafka"].values()))
+        for fleet in rig.fleets:
+            fleet.wait(
+                lambda fleet=fleet: not any(worker.status()["ready"] for worker in fleet.running),
+                "the workers to say that they are not ready",
+            )
 
 
 BROKER_FAULTS = (the_broker_is_restarted, the_broker_is_killed, the_broker_is_down_past_every_timeout)

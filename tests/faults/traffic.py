@@ -60,6 +60,18 @@ class Traffic:
             self._producer.close()
             self._producer = self._connect()
 
+    @contextmanager
+    def held_back(self):
+        """What falls due in the block is sent after it, by a new producer.
+
+        One that has lived through a restart of the broker may never deliver again.
+        """
+        with self.paused():
+            began = time.monotonic()
+            yield
+            self.reconnect()
+            self.send_messages(min(round(self._rate() * (time.monotonic() - began)), _BACKLOG))
+
     def _run(self):
         last, tick = time.monotonic(), 1 / LABELS_A_SECOND
         while not self._stopped.wait(tick):
