@@ -68,7 +68,7 @@ def _likeness(held: HeldOut) -> Floats:
     """How well each example's score stands for the served model's, with a mean of 1.
 
     The correction had learned little when it scored the first ones: they are less sure, and lean to the
-    largest class. Audits are too few to be thinned.
+    largest class. Where that is not so, this only thins the sample. Audits are too few to be thinned.
     """
     return np.where(held.audit > 0, 1, np.arange(1, 2 * len(held.audit), 2) / len(held.audit))
 

@@ -7,6 +7,7 @@ batch, which `reading.py` then reads. Tests hold the two to the same result.
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -255,7 +256,7 @@ class Skimmed(NamedTuple):
     ids: Texts
     """Empty where there is none."""
     spelt_ids: bytes
-    """As the records spell them, one a line."""
+    """As JSON, one a line."""
 
 
 class Skimmer:
@@ -279,4 +280,9 @@ class Skimmer:
         codes, bounds = np.empty((2, len(data)), np.uint32), np.zeros((2, len(values) + 1), np.int64)
         (texts, ids), lines = map(Packed, codes, bounds), np.empty(len(data), np.uint8)
         size = _skim(data, self._keys, self._limits, texts, ids, lines)
-        return Skimmed(Texts(texts), Texts(ids), lines[:size].tobytes()) if size else None
+        if not size:
+            return None
+        if b"\\" in (spelt := lines[:size].tobytes()):
+            # An id must come out the same whichever way its batch was read.
+            spelt = msgspec.json.Encoder().encode_lines(msgspec.json.Decoder().decode_lines(spelt))
+        return Skimmed(Texts(texts), Texts(ids), spelt)

@@ -95,15 +95,10 @@ class Scorer:
             outcome, before = blank(), time.thread_time()
             batch = self._poll(group, outcome)
             if batch.offsets:
-                seconds = self._commit(group, batch, outcome, last_try=failures >= _REWINDS)
-                if seconds is None:
-                    failures += 1
-                    continue
-                failures, patience = 0, self._cluster.settings.transaction_timeout
-                self._most = next_size(
-                    self._most, len(batch), time.thread_time() - before, seconds / patience
-                )
-            self.retrying.worked()
+                committed = self._commit(group, batch, outcome, before, last_try=failures >= _REWINDS)
+                failures = 0 if committed else failures + 1
+            else:
+                self.retrying.worked()
             if batch.adrift:
                 return self._report(group.anchor())
 
@@ -117,8 +112,8 @@ class Scorer:
             self.partitions = partitions
         return batch
 
-    def _commit(self, group: Group, batch: Batch, outcome: Outcome, *, last_try: bool) -> float | None:
-        """The seconds that it took. None if it failed, and the group is back at its committed offsets."""
+    def _commit(self, group: Group, batch: Batch, outcome: Outcome, before: float, *, last_try: bool) -> bool:
+        """`before` is the thread's time at the poll. False if it failed, and the group has been rewound."""
         began = time.monotonic()
         try:
             group.commit(batch, outcome.outputs())
@@ -133,12 +128,14 @@ class Scorer:
                 group.abandon()
                 raise
             group.rewind()
-            return None
-        seconds = time.monotonic() - began
+            return False
+        seconds, patience = time.monotonic() - began, self._cluster.settings.transaction_timeout
+        self._most = next_size(self._most, len(batch), time.thread_time() - before, seconds / patience)
+        self.retrying.worked()
         self._metrics.committed(outcome, seconds)
         self.read_up_to |= outcome.read_up_to
         outcome.log()
-        return seconds
+        return True
 
     def _shrink(self, batch_bytes: int) -> None:
         """The broker takes less than it said, or did not say: cut outputs down further."""

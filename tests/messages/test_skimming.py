@@ -1,6 +1,7 @@
 import json
 import random
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import settings as examples
@@ -37,7 +38,7 @@ def skimmed_as_read(values, skimmer=SKIMMER, reader=READER):
     assert (read.faults, read.values) == ([], values)
     assert list(skimmed.texts) == read.texts
     assert [own or None for own in skimmed.ids] == read.ids
-    assert [json.loads(line) for line in skimmed.spelt_ids.splitlines()] == read.given_ids
+    assert skimmed.spelt_ids == msgspec.json.Encoder().encode_lines(read.given_ids)
     return True
 
 

@@ -44,9 +44,7 @@ def test_each_record_gets_the_pipelines_answer_or_one_dead_letter(model, client,
     assert "secret" not in caplog.text
 
 
-def test_a_failed_commit_loses_and_repeats_nothing_although_the_next_batch_was_read(
-    model, client, monkeypatch
-):
+def test_a_failed_commit_loses_and_repeats_nothing(model, client, monkeypatch):
     monkeypatch.setattr(scoring, "_FIRST_BATCH", 10)
     monkeypatch.setattr(scoring, "_LARGEST_BATCH", 10)
     commit, calls = Group.commit, []
@@ -174,3 +172,26 @@ def test_the_batch_size_settles_on_what_the_work_and_the_time_out_allow(seconds_
         most = scoring.next_size(most, most, most * seconds_a_record, commit(most))
     assert most == settled
     assert scoring.next_size(most, 0, 1e-3, 0.9) == scoring.next_size(most, 1, 1e-3, 0.9) == most
+
+
+def test_a_partition_that_went_adrift_is_taken_up_although_the_commit_failed(model, monkeypatch):
+    poll, commit, anchor, anchored = Group.poll, Group.commit, Group.anchor, []
+
+    def adrift_once(group, *arguments):
+        batch = poll(group, *arguments)
+        if batch and not hasattr(model, "doomed"):
+            model.doomed, batch.adrift = batch, True
+        return batch
+
+    def failing(group, batch, outputs):
+        if batch is getattr(model, "doomed", None):
+            raise BrokerError("an old generation")
+        commit(group, batch, outputs)
+
+    monkeypatch.setattr(Group, "poll", adrift_once)
+    monkeypatch.setattr(Group, "commit", failing)
+    monkeypatch.setattr(Group, "anchor", lambda group: anchored.append(group) or anchor(group))
+    model.send(messages(10))
+    model.start()
+    assert [int(output["id"]) for output in model.outputs(10)] == list(range(10))
+    assert len(anchored) == 1
