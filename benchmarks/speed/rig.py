@@ -1,6 +1,7 @@
 """A broker and a Redis of the benchmark's own, and the programs that are measured against them."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -162,6 +163,8 @@ class Rig:
 
     @contextmanager
     def turn(self, lane: Lane) -> Iterator[None]:
+        # Else the broker's earlier writes would reach the disk during this turn.
+        os.sync()
         for process in lane.processes:
             pin(process.pid, MEASURED_CORE)
         yield

@@ -114,8 +114,7 @@ class _Races:
             self.rates[name], self.cpu[name] = map(list, zip(*runs, strict=True))
             print(f"{name}: {figure(self.rates[name])} a second", file=sys.stderr)
 
-    def confluent(self) -> Lane:
-        """Gives the plain worker, which is still running."""
+    def confluent(self) -> None:
         rig, model = self.rig, fasttext_model(self.plan)
         with RedisServer(rig.folder / "away") as away:
             lanes = {
@@ -128,15 +127,13 @@ class _Races:
             }
             away.kill()
             self._race(lanes)
-        for name in list(lanes)[1:]:
-            for process in lanes[name].processes:
-                process.kill()
-        return lanes[WORKER]
+        rig.clear()
 
-    def latency(self, worker: Lane, rate: float) -> dict[str, list[tuple[float, float]]]:
-        lanes = {WORKER: worker, TRANSACTIONAL: self.rig.loop("pass-transactional")}
-        self.rig.settle(lanes[TRANSACTIONAL])
-        self.rig.burst(lanes[TRANSACTIONAL], self.messages[:10_000])
+    def latency(self, rate: float) -> dict[str, list[tuple[float, float]]]:
+        lanes = {WORKER: self.rig.workers(self.labels), TRANSACTIONAL: self.rig.loop("pass-transactional")}
+        for lane in lanes.values():
+            self.rig.settle(lane)
+            self.rig.burst(lane, self.messages[: len(self.messages) // 5])
         messages = self.messages[: int(2 * rate)]
         trials = {name: partial(_latency, self.rig, lane, messages, rate) for name, lane in lanes.items()}
         # The first round warms the broker up to many small requests.
@@ -174,9 +171,9 @@ class _Races:
 def run(plan: Plan, report: Report) -> None:
     with running(plan.folder / "worker") as rig:
         races = _Races(plan, rig)
-        worker = races.confluent()
+        races.confluent()
         half = median(races.rates[WORKER]) / 2
-        latency = races.latency(worker, half)
+        latency = races.latency(half)
         races.kafka_python()
         races.scale_out()
         races.tasks()

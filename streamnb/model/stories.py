@@ -18,6 +18,7 @@ Bounds = NDArray[np.int64]
 _HASHES = 64
 _COPY, _AGREEMENT, _KINSHIP = 48, 23, 13
 """Of the 64: what joins two messages outright, what may, and what their stories' first messages then need."""
+_AHEAD = 48
 _FEWEST, _AMPLE = 6, 24
 _MULTIPLIERS = (np.arange(1, _HASHES + 1, dtype=np.uint64) ** 5 * 0x9E3779B97F4A7C15 >> 32 | 1).astype(
     np.uint32
@@ -45,9 +46,13 @@ def _commonness(
             far, near = bounds[order[min(k + 6, len(order) - 1)]], order[min(k + 2, len(order) - 1)]
             for line in range(3):
                 prefetch(values, far + 16 * line)
-            for at in range(bounds[near], min(bounds[near + 1], bounds[near] + 128)):
+            for at in range(bounds[near], min(bounds[near + 1], bounds[near] + _AHEAD)):
                 prefetch(seen, values[uint64(at)] >> TALLY_BITS)
-            for at in range(bounds[order[k]], bounds[order[k] + 1]):
+            end = bounds[order[k] + 1]
+            for at in range(bounds[order[k]], end):
+                if at + _AHEAD < end:
+                    prefetch(values, at + 4 * _AHEAD)
+                    prefetch(seen, values[uint64(at + _AHEAD)] >> TALLY_BITS)
                 bucket = values[uint64(at)] >> uint64(TALLY_BITS)
                 seen[bucket] = count = max(seen[bucket], start) + 1
                 if (count == common) | (count == boilerplate):
