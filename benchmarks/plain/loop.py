@@ -104,10 +104,12 @@ def on_kafka_python(servers: str, name: str) -> None:
     producer = kafka.KafkaProducer(
         bootstrap_servers=servers, batch_size=1_000_000, linger_ms=50, metrics_enabled=False
     )
+    consumer.bootstrap(10_000, refresh=True)
     topic, send = f"{name}.predictions", producer.send
     due, pending = 0.0, False
     while True:
-        polled = consumer.poll(timeout_ms=20, max_records=BATCH)
+        # A join that outlasts its poll is forgotten, and the consumer never reads.
+        polled = consumer.poll(timeout_ms=20 if consumer.assignment() else 10_000, max_records=BATCH)
         for records in polled.values():
             for record in records:
                 send(topic, record.value, record.key)
