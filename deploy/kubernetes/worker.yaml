@@ -48,7 +48,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           resources:
-            requests: {cpu: "1", memory: 1536Mi}
+            requests: {cpu: "1", memory: 1792Mi}
             limits: {memory: 3Gi}
           securityContext:
             allowPrivilegeEscalation: false
