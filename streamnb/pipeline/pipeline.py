@@ -225,11 +225,8 @@ class Pipeline:
                 yield msgspec.json.encode(label | {"weight": rule.weight, "source": SELF_TRAINING})
 
     def _fitted(self, scored: Scored, messages: Inputs, max_bytes: int) -> Scored:
-        sizes, keyed = np.diff(scored.predictions.bounds) - 1, list(filter(None, scored.keys))
-        # Joining the keys is quicker than measuring each.
-        if sizes.max() + len(b"".join(keyed)) <= max_bytes:
-            return scored
-        suspects = np.flatnonzero(sizes + max(map(len, keyed), default=0) > max_bytes).tolist()
+        longest_key = max(map(len, filter(None, scored.keys)), default=0)
+        suspects = np.flatnonzero(np.diff(scored.predictions.bounds) - 1 + longest_key > max_bytes).tolist()
         if not suspects:
             return scored
         values, keys, cut = scored.values, list(scored.keys), 0
