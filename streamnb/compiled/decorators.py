@@ -29,7 +29,8 @@ def _folder(source_folder: Path) -> Path:
     """
     digest = hashlib.sha256()
     called = ("compiled", "text", "model", "decisions") if source_folder == _PACKAGE else ("compiled", "text")
-    for folder in (source_folder, *(_PACKAGE / name for name in called)):
+    above = [folder for folder in source_folder.parents if _PACKAGE in folder.parents]
+    for folder in (source_folder, *above, *(_PACKAGE / name for name in called)):
         for path in sorted(folder.glob("*.py")):
             digest.update(path.read_bytes())
     root = numba.config.CACHE_DIR or platformdirs.user_cache_path("streamnb") / "kernels"

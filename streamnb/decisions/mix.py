@@ -7,8 +7,9 @@ import numpy as np
 
 from streamnb.decisions.confusion import BAND_OF_BIN, BAND_STARTS, Confusion
 from streamnb.decisions.held_out import Floats
+from streamnb.decisions.surprise import surprise
 from streamnb.decisions.thresholds import Outlook
-from streamnb.decisions.traffic import STEP, surprise
+from streamnb.decisions.traffic import STEP
 
 _DIFFERS = 8.0
 _SPREADS = (1.25, 2.0)

@@ -10,7 +10,8 @@ from streamnb.decisions.held_out import Floats
 from streamnb.decisions.result import Legend, Result
 from streamnb.decisions.rules import THRESHOLDS, Table, decide, predictions, rejudge
 from streamnb.decisions.status import describe
-from streamnb.decisions.traffic import Traffic, surprise
+from streamnb.decisions.surprise import surprise
+from streamnb.decisions.traffic import Traffic
 
 _MOVED = 2.0
 _GROWN = 1.25

@@ -10,32 +10,12 @@ from streamnb.compiled import kernel
 from streamnb.decisions.confusion import BAND_EDGES, BANDS
 from streamnb.decisions.held_out import Floats
 from streamnb.decisions.result import BEST, CODE, CONFIDENCE, Code
+from streamnb.decisions.surprise import surprise
 
 STEP = 200
 """Predictions that are compared with the window at a time."""
 _HORIZON = 10_000
 _CHANGE = 11.0
-
-
-@kernel
-def surprise(these: Floats, those: Floats) -> float:
-    """The largest log-likelihood ratio, over the cells, against two counts sharing that cell's rate."""
-    n, m, most = these.sum(), those.sum(), 0.0
-    for cell in range(len(these)):
-        a, b = these[cell], those[cell]
-        rate = (a + b) / (n + m)
-        # Pearson's statistic is at least this ratio, and clears most cells without a logarithm.
-        if (a - n * rate) ** 2 * (1 / n + 1 / m) > most * rate * (1 - rate):
-            ratio = 0.0
-            for seen, expected in (
-                (a, n * rate),
-                (b, m * rate),
-                (n - a, n - n * rate),
-                (m - b, m - m * rate),
-            ):
-                ratio += seen * np.log(seen / expected) if seen > 1e-9 and expected > 0 else 0.0
-            most = max(most, ratio)
-    return most
 
 
 @kernel

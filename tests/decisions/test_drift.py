@@ -1,15 +1,22 @@
 import itertools
 import json
 import random
+import re
 import tracemalloc
 from collections import Counter
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import chi2_contingency, ks_2samp
 
 from streamnb.decisions import Drift
-from streamnb.decisions.drift.statistics import Tally, kolmogorov_smirnov, rises
+from streamnb.decisions.drift.statistics import kolmogorov_smirnov, rises
+from streamnb.decisions.drift.tally import Tally
+from streamnb.decisions.drift.terms import count_terms
+from streamnb.decisions.result import Legend, Result
+from streamnb.text.folding import fold_packed
 from streamnb.text.packing import Packed, Texts, pack
 from tests.decisions.scores import decided, draw, policy_for
 
@@ -124,14 +131,39 @@ def test_memory_stays_bounded_when_every_term_is_new_and_texts_are_long():
 
 def test_the_tests_agree_with_scipy():
     chance = np.random.default_rng(0)
-    low, high = chance.normal(0, 1, 2000).round(2), chance.normal(0.1, 1, 3000).round(2)
-    distance, p_value = kolmogorov_smirnov(Tally(Counter(low), 2000), Tally(Counter(high), 3000))
+    low, high = chance.normal(1000, 100, 2000).astype(int), chance.normal(1010, 100, 3000).astype(int)
+    distance, p_value = kolmogorov_smirnov(Tally.of(low), Tally.of(high))
     expected = ks_2samp(low, high, alternative="greater", method="asymp")
     assert distance == pytest.approx(expected.statistic)
     assert p_value == pytest.approx(expected.pvalue, rel=0.15)
-    (rise,) = rises(Tally(Counter(a=40), 500), Tally(Counter(a=99), 2000))
+    (rise,) = rises(Tally.of(np.arange(500) < 40), Tally.of(np.arange(2000) < 99))
     expected = chi2_contingency([[40, 460], [100, 1900]], correction=False, lambda_="log-likelihood")
-    assert rise.p_value == pytest.approx(expected.pvalue / 2)
+    assert rise.p_value == pytest.approx(expected.pvalue)  # One-sided, and one of two values.
+
+
+@given(*[st.lists(st.integers(0, 30), max_size=40)] * 2)
+def test_tallies_add_up_as_counters_do(these, those):
+    total = Tally.of(np.array(these, int)).plus(Tally.of(np.array(those, int)))
+    expected = Counter(these + those)
+    assert total.keys.tolist() == sorted(expected)
+    assert total.counts_of(np.arange(32)).tolist() == [expected[value] for value in range(32)]
+
+
+@given(st.lists(st.lists(st.sampled_from(["地", "震", "の", "한", "a", "b" * 19, "1", "é", " ", "。"]))))
+def test_a_term_is_two_cjk_characters_or_a_latin_word_and_counts_once_a_text(pieces):
+    term = re.compile(r"(?=([地震の한]{2}|(?<![a-z0-9])[a-z][a-z0-9]{1,19}(?![a-z0-9])))")
+    folded = fold_packed(pack(["".join(text) for text in pieces]))
+    expected = Counter(each for text in folded.strings() for each in set(term.findall(text)))
+    assert sorted(count_terms(folded).counts.tolist()) == sorted(expected.values())
+
+
+def test_a_class_keeps_its_share_when_a_refit_adds_one_before_it():
+    drift = slow()
+    for classes in [("乙", "甲")] * 8 + [("丙", "乙", "甲")] * 3:
+        verdicts = np.zeros((4, 250), np.float32)
+        verdicts.view(np.int32)[0] = np.where(np.arange(250) < 200, classes.index("甲"), classes.index("乙"))
+        drift.observe([""] * 250, {"": Result(Legend(classes, {}), verdicts.T, verdicts, verdicts[1])})
+    assert not ringing(drift)
 
 
 @pytest.mark.parametrize("padding", [0, 20_000])
@@ -140,9 +172,9 @@ def test_packed_texts_give_the_same_terms_and_only_their_openings_are_kept(paddi
     tracemalloc.start()
     for event in ("", "", "", "", "突发地震", "突发地震", "突发地震"):
         texts = [event + "".join(chance.choices(ALPHABET, k=6)) + "。" * padding for _ in range(240)]
-        for drift, given in zip(drifts, (texts, Texts(Packed(*pack(texts)))), strict=True):
-            drift.observe(given, {"": decided(POLICY, draw(240)[0])})
-    del texts, given
+        for drift, shown in zip(drifts, (texts, Texts(Packed(*pack(texts)))), strict=True):
+            drift.observe(shown, {"": decided(POLICY, draw(240)[0])})
+    del texts, shown
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert kept < 10 << 20

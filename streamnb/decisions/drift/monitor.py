@@ -3,19 +3,19 @@
 import logging
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.decisions.drift.signals import KINDS, Signal
-from streamnb.decisions.drift.statistics import Tally
+from streamnb.decisions.drift.signals import HUNDREDTHS, KINDS, Signal
+from streamnb.decisions.drift.tally import Tally
 from streamnb.decisions.drift.terms import count_terms, surging
 from streamnb.decisions.result import Result
-from streamnb.text import fold
-from streamnb.text.packing import Texts
+from streamnb.text.folding import fold_packed
+from streamnb.text.packing import Packed, Texts, pack
 
 _log = logging.getLogger("streamnb.drift")
 
@@ -28,7 +28,7 @@ _STEPS_AT_ONCE = 16.0
 
 
 class _Answers(NamedTuple):
-    names: NDArray[np.object_]
+    classes: tuple[str, ...]
     best: NDArray[np.int32]
     confidence: NDArray[np.float32]
     unseen: NDArray[np.float32]
@@ -44,7 +44,7 @@ class _Piece(NamedTuple):
     def of(cls, texts: Sequence[str], results: Mapping[str, Result], rows: slice) -> "_Piece":
         tasks = {
             task: _Answers(
-                r.legend.names, r.best[rows].copy(), r.confidence[rows].copy(), r.unseen[rows].copy()
+                r.legend.classes, r.best[rows].copy(), r.confidence[rows].copy(), r.unseen[rows].copy()
             )
             for task, r in results.items()
         }
@@ -68,7 +68,9 @@ class Drift:
         self._waiting: deque[list[_Piece]] = deque(maxlen=_WINDOW // _STEP)
         self._filling: list[_Piece] = []
         self._filled = 0
-        self._folded: deque[str] = deque(maxlen=_WINDOW)
+        self._folded: deque[Packed] = deque(maxlen=_WINDOW // _STEP)
+        self._numbers: dict[str, int] = {}
+        """Of each class met so far. Its place among the classes may change with a refit."""
         self._outcomes: dict[str, list[bool]] = {}
 
     def observe(self, texts: Sequence[str], results: Mapping[str, Result]) -> None:
@@ -99,7 +101,8 @@ class Drift:
             ]
             whole = len(wrong) // step * step
             for start in range(0, whole, step):
-                self._feed(task, "error_rate", Tally(Counter(wrong=sum(wrong[start : start + step])), step))
+                mistakes = np.zeros(sum(wrong[start : start + step]), np.int64)
+                self._feed(task, "error_rate", Tally.of(mistakes)._replace(size=step))
             del wrong[:whole]
 
     def status(self) -> dict[str, Any]:
@@ -120,17 +123,21 @@ class Drift:
             self._filling, self._filled = [], 0
 
     def _test(self, step: list[_Piece]) -> None:
-        folded = fold([text[:_OPENING] for piece in step for text in piece.texts])
-        self._folded += folded
+        folded = fold_packed(pack([text[:_OPENING] for piece in step for text in piece.texts]))
+        self._folded.append(folded)
         self._feed("", "features", count_terms(folded))
         for task in step[0].tasks:
             answers = [piece.tasks[task] for piece in step]
             _, *columns = zip(*answers, strict=True)
             best, confidence, unseen = map(np.concatenate, columns)
-            names = np.concatenate([answer.names[answer.best] for answer in answers])
+            classes = np.concatenate([self._numbered(answer) for answer in answers])
             self._feed(task, "confidence", _rounded(confidence[best >= 0]))
             self._feed(task, "unseen", _rounded(unseen[np.isfinite(unseen)]))
-            self._feed(task, "class_mix", _tally(names[best >= 0].tolist()))
+            self._feed(task, "class_mix", Tally.of(classes, list(self._numbers)))
+
+    def _numbered(self, answers: _Answers) -> NDArray[np.int64]:
+        numbers = [self._numbers.setdefault(name, len(self._numbers)) for name in answers.classes]
+        return np.array(numbers, np.int64)[answers.best[answers.best >= 0]]
 
     def _feed(self, task: str, name: str, step: Tally) -> None:
         signal = self._signals.setdefault((task, name), Signal(KINDS[name]))
@@ -148,9 +155,5 @@ class Drift:
         return surging(features.recent, features.reference, self._folded) if features else []
 
 
-def _tally(values: list[Any]) -> Tally:
-    return Tally(Counter(values), len(values))
-
-
 def _rounded(values: NDArray[np.float32]) -> Tally:
-    return _tally(values.astype(np.float64).round(2).tolist())
+    return Tally.of(np.rint(values.astype(np.float64) * HUNDREDTHS).astype(np.int64))

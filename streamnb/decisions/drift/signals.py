@@ -3,15 +3,21 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
+from itertools import chain, takewhile
 from typing import NamedTuple
 
-from streamnb.decisions.drift.statistics import Tally, kolmogorov_smirnov, rises
+from streamnb.decisions.drift.statistics import kolmogorov_smirnov, rises
+from streamnb.decisions.drift.tally import Tally
 
 _SIGNIFICANCE = 1e-5
 _STILL_SIGNIFICANT = 1e-3
 _SMALLEST_RISE = 0.05
 _SMALLEST_DISTANCE = 0.15
 """A long stream makes any wobble significant, so an alarm also needs a change of some size."""
+
+HUNDREDTHS = 100
+"""The unit in which confidences and shares are tallied."""
 
 _MOST_VALUES = 100_000
 _SLOWING = 8
@@ -34,19 +40,20 @@ def _unseen(recent: Tally, reference: Tally) -> Reading:
 
 def _moved(what: str, distance: float, p_value: float, recent: Tally, reference: Tally) -> Reading:
     alarm = p_value < _SIGNIFICANCE and distance >= _SMALLEST_DISTANCE
-    return Reading(alarm, distance, p_value, f"{what} is {recent.mean():.2f}, against {reference.mean():.2f}")
+    now, before = recent.mean() / HUNDREDTHS, reference.mean() / HUNDREDTHS
+    return Reading(alarm, distance, p_value, f"{what} is {now:.2f}, against {before:.2f}")
 
 
 def _risen(sentence: str, otherwise: str) -> Callable[[Tally, Tally], Reading]:
     def read(recent: Tally, reference: Tally) -> Reading:
         found = rises(recent, reference)
-        if not found:
+        if (surest := next(found, None)) is None:
             return Reading(detail=otherwise)
-        large = [r for r in found if r.p_value < _SIGNIFICANCE and r.recent - r.reference >= _SMALLEST_RISE]
-        rise = (large or found)[0]
-        return Reading(
-            bool(large), rise.recent - rise.reference, rise.p_value, sentence.format_map(rise._asdict())
-        )
+        sure = takewhile(lambda rise: rise.p_value < _SIGNIFICANCE, chain([surest], found))
+        large = next((rise for rise in sure if rise.recent - rise.reference >= _SMALLEST_RISE), None)
+        rise = large or surest
+        detail = sentence.format(name=recent.names and recent.names[rise.key], **rise._asdict())
+        return Reading(bool(large), rise.recent - rise.reference, rise.p_value, detail)
 
     return read
 
@@ -65,7 +72,7 @@ KINDS = {
     "confidence": Kind(_confidence),
     "unseen": Kind(_unseen),
     "class_mix": Kind(
-        _risen("{key} is {recent:.0%} of the predictions, against {reference:.0%}", "no class has grown")
+        _risen("{name} is {recent:.0%} of the predictions, against {reference:.0%}", "no class has grown")
     ),
     "features": Kind(
         _risen("a term is in {recent:.0%} of the messages, against {reference:.0%}", "no term has grown")
@@ -96,14 +103,12 @@ class Signal:
         if not step.size:
             return
         if self.reference.size < 2 * self._kind.step:
-            self.reference.add(step)
+            self.reference = self.reference.plus(step)
             return
         self._steps.append(step)
         if len(self._steps) > self._kind.steps:
             self._absorb(self._steps.popleft())
-        self.recent = Tally()
-        for part in self._steps:
-            self.recent.add(part)
+        self.recent = reduce(Tally.plus, self._steps)
         was, self.reading = self.reading.alarm, self._kind.read(self.recent, self.reference)
         if was and self.reading.p_value < _STILL_SIGNIFICANT:
             # A change that only just counts is one event, not an alarm at every other step.
@@ -114,6 +119,6 @@ class Signal:
         """A change that lasts becomes the reference, but slowly, so that its alarm is there to be seen."""
         self._passed += 1
         if not self.reading.alarm or self._passed % _SLOWING == 0:
-            self.reference.add(step)
+            self.reference = self.reference.plus(step)
         if self.reference.size > self._kind.horizon or len(self.reference.counts) > _MOST_VALUES:
             self.reference = self.reference.halved()

@@ -1,61 +1,52 @@
 """Two one-sided tests of whether a recent sample differs from a reference."""
 
 import math
-from collections import Counter
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from streamnb.compiled import kernel
+from streamnb.decisions.drift.tally import Numbers, Tally
+from streamnb.decisions.held_out import Floats
+from streamnb.decisions.surprise import log_likelihood_ratio
 
-@dataclass
-class Tally:
-    """How many of `size` messages have each value: a class, a term or a rounded number."""
-
-    counts: Counter[Any] = field(default_factory=Counter)
-    size: int = 0
-
-    def add(self, other: "Tally") -> None:
-        self.counts.update(other.counts)
-        self.size += other.size
-
-    def halved(self) -> "Tally":
-        return Tally(Counter({key: n // 2 for key, n in self.counts.items() if n > 1}), self.size // 2)
-
-    def mean(self) -> float:
-        return float(sum(value * count for value, count in self.counts.items()) / self.size)
+_FEWEST = 5
+"""Fewer occurrences prove nothing."""
 
 
 class Rise(NamedTuple):
     p_value: float
-    key: Any
+    key: int
     recent: float
     reference: float
 
 
-def rises(recent: Tally, reference: Tally) -> list[Rise]:
+def rises(recent: Tally, reference: Tally) -> Iterator[Rise]:
     """The values whose share has grown, the surest first: G-tests with Bonferroni's correction."""
-    found = []
-    for key, count in recent.counts.items():
-        # Fewer than five prove nothing. One is added to the reference because halving it rounds down.
-        if count >= 5 and count * reference.size > (before := reference.counts[key] + 1) * recent.size:
-            ratio = _log_likelihood_ratio(count, recent.size, before, reference.size)
-            found.append((ratio, Rise(1, key, count / recent.size, (before - 1) / reference.size)))
-    return [
-        rise._replace(p_value=min(1, len(recent.counts) * math.erfc(math.sqrt(ratio)) / 2))
-        for ratio, rise in sorted(found, reverse=True)
-    ]
+    frequent = recent.counts >= _FEWEST
+    keys, counts = recent.keys[frequent], recent.counts[frequent]
+    before = reference.counts_of(keys)
+    # One is added to the reference because halving it rounds down.
+    ratios = _growth(counts, recent.size, before + 1, reference.size)
+    for at in np.argsort(-ratios, kind="stable")[: np.count_nonzero(ratios >= 0)].tolist():
+        p_value = min(1, len(recent.keys) * math.erfc(math.sqrt(ratios[at])) / 2)
+        yield Rise(p_value, int(keys[at]), int(counts[at]) / recent.size, int(before[at]) / reference.size)
 
 
-def _log_likelihood_ratio(a: int, n: int, b: int, m: int) -> float:
-    rate = (a + b) / (n + m)
-    cells = (a, n * rate), (b, m * rate), (n - a, n - n * rate), (m - b, m - m * rate)
-    return max(0, sum(seen * math.log(seen / expected) for seen, expected in cells if seen))
+@kernel
+def _growth(these: Numbers, n: int, those: Numbers, m: int) -> Floats:
+    """For each value, the log-likelihood ratio of `these` in n against `those` in m; -1 unless it grew."""
+    ratios = np.full(len(these), -1.0)
+    for at in range(len(these)):
+        if these[at] * m > those[at] * n:
+            ratios[at] = log_likelihood_ratio(these[at], n, those[at], m)
+    return ratios
 
 
 def kolmogorov_smirnov(lower: Tally, higher: Tally) -> tuple[float, float]:
     """The distance by which one sample's distribution lies below the other's, and its p-value."""
-    values = sorted(lower.counts.keys() | higher.counts.keys())
-    low, high = (np.cumsum([tally.counts[value] for value in values]) for tally in (lower, higher))
-    distance = float(np.max(low / low[-1] - high / high[-1]))
+    values = lower.plus(higher).keys
+    low, high = lower.counts_of(values).cumsum(), higher.counts_of(values).cumsum()
+    distance = float((low / low[-1] - high / high[-1]).max())
     return distance, math.exp(-2 * distance**2 * low[-1] * high[-1] / (low[-1] + high[-1]))
