@@ -7,6 +7,7 @@ from streamnb import Settings, archive
 from streamnb.messages import Records
 from streamnb.pipeline import Pipeline
 from streamnb.sample import headlines
+from streamnb.worker.ordering import by_partition
 
 VARIANTS = (
     {},
@@ -42,7 +43,9 @@ def exercise(settings: Settings) -> None:
     pipeline.refit(force=True)
     pipeline.score(records(lines[:1]), explain=True)
     pipeline.learn(records([*lines[800:], lines[0] | {"retract": True}]))
-    pipeline.score(records(lines * 3)).predictions.apart()
+    scored = pipeline.score(records(lines * 3))
+    scored.predictions.at(by_partition(scored.packed_keys, 8)).apart()
+    scored.predictions.lines()
     # Traffic of one class moves the thresholds.
     pipeline.score(records([line for line in lines if line["label"] == "财经"] * 30))
     pipeline.refit(force=True)

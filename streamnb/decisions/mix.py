@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from streamnb.compiled import inlined, kernel
 from streamnb.decisions.confusion import BAND_OF_BIN, BAND_STARTS, Confusion
 from streamnb.decisions.held_out import Floats
 from streamnb.decisions.surprise import surprise
@@ -55,16 +56,7 @@ class Mix:
         It works on counted outcomes, not on the model's probabilities, which a rare class would inflate.
         """
         occupied = counts > 1e-3
-        likelihood, counts = self._joint[occupied] / self.label_shares, counts[occupied]
-        shares, imagined = self.label_shares, _IMAGINED_MESSAGES * self.label_shares
-        for _ in range(_ROUNDS):
-            # `@` would wake BLAS's threads, which then spin beside the scoring.
-            explained = np.einsum("ck,k->c", likelihood, shares)
-            members = shares * np.einsum("c,ck->k", counts / explained, likelihood) + imagined
-            shares, previous = members / members.sum(), shares
-            if np.abs(shares - previous).max() < 1e-4:
-                break
-        return shares
+        return _likeliest(self._joint[occupied] / self.label_shares, counts[occupied], self.label_shares)
 
     def outlook(self, counts: Floats, shares: Floats) -> Outlook:
         """Right predictions grow with their own class, and wrong ones with the classes behind them."""
@@ -89,6 +81,34 @@ class Mix:
             variance=self._outlook.variance + variance[:, None],
             doubt=self._outlook.doubt * (wrong / right)[:, BAND_OF_BIN],
         )
+
+
+@kernel
+def _likeliest(likelihood: Floats, counts: Floats, prior: Floats) -> Floats:
+    """The shares of the classes, from cells × classes of likelihoods and the count of each cell."""
+    by_class, shares = likelihood.T.copy(), prior.copy()
+    for _ in range(_ROUNDS):
+        # Both sums run along rows, which the compiler can vectorise.
+        explained, members = np.zeros(len(counts)), np.zeros(len(shares))
+        for k in range(len(shares)):
+            _add_times(explained, by_class[k], shares[k])
+        for cell in range(len(counts)):
+            _add_times(members, likelihood[cell], counts[cell] / explained[cell])
+        total = moved = 0.0
+        for k in range(len(shares)):
+            members[k] = shares[k] * members[k] + _IMAGINED_MESSAGES * prior[k]
+            total += members[k]
+        for k in range(len(shares)):
+            moved, shares[k] = max(moved, abs(members[k] / total - shares[k])), members[k] / total
+        if moved < 1e-4:
+            break
+    return shares
+
+
+@inlined
+def _add_times(sums: Floats, row: Floats, factor: float) -> None:
+    for at in range(len(sums)):
+        sums[at] += row[at] * factor
 
 
 def _by_band(values: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """One stay in the workers' consumer group: polling batches, and committing what came of them."""
 
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -11,14 +11,11 @@ from streamnb.kafka.port import CLIENT_ID, Bounds, BrokerError, Partition, Produ
 from streamnb.kafka.watch import Watch
 from streamnb.messages import Records
 
-_CHUNK = 4_000
-"""Records that are read, worked on and freed together, while they are in the CPU's cache."""
-
 
 @dataclass
 class Batch:
+    runs: list[Records]
     membership: object
-    count: int = 0
     starts: dict[Partition, int] = field(default_factory=dict)
     offsets: dict[Partition, int] = field(default_factory=dict)
     """What to commit: for each partition, the offset after the last one read."""
@@ -26,12 +23,7 @@ class Batch:
     """Some partition is no longer being read: commit this batch, then `anchor`."""
 
     def __len__(self) -> int:
-        return self.count
-
-    def add(self, run: Records) -> None:
-        partition = Partition(run.topic, run.partition)
-        self.starts.setdefault(partition, run.offsets[0])
-        self.offsets[partition], self.count = run.offsets[-1] + 1, self.count + len(run)
+        return sum(map(len, self.runs))
 
 
 class Output(NamedTuple):
@@ -62,7 +54,12 @@ class Group:
     """
 
     def __init__(
-        self, cluster: Cluster, topics: Sequence[str], batch_bytes: int, client_id: str = CLIENT_ID
+        self,
+        cluster: Cluster,
+        topics: Sequence[str],
+        batch_bytes: int,
+        client_id: str = CLIENT_ID,
+        sampled: Collection[str] = (),
     ) -> None:
         self._cluster, self._batch_bytes = cluster, batch_bytes
         self._transactional = cluster.settings.transactional
@@ -74,7 +71,7 @@ class Group:
             opened.callback(self._consumer.close)
             self._producer = new_producer(cluster, batch_bytes)
             opened.callback(lambda: self._producer.close())
-            self._consumer.subscribe(topics)
+            self._consumer.subscribe(topics, sampled)
             self._closing = opened.pop_all()
 
     def __enter__(self) -> Self:
@@ -86,20 +83,14 @@ class Group:
     def assignment(self) -> set[Partition]:
         return self._consumer.assignment()
 
-    def poll(self, most: int, timeout: float, take: Callable[[Records], None]) -> Batch:
-        """Hand each run of records to `take` as it is read. Only the first record is waited for."""
-        polled = self._consumer.poll(min(most, _CHUNK), timeout)
-        # If the group moves on while more is read, the broker refuses the commit.
-        batch, wanted = Batch(polled.membership), _CHUNK
-        while True:
-            while polled.runs:
-                batch.add(polled.runs[0])
-                take(polled.runs.pop(0))
-            batch.adrift = bool(polled.adrift)
-            if batch.adrift or not wanted <= len(batch) < most:
-                break
-            wanted = len(batch) + _CHUNK
-            polled = self._consumer.poll(min(most - len(batch), _CHUNK), 0)
+    def poll(self, most: int, timeout: float) -> Batch:
+        """Only the first record is waited for."""
+        polled = self._consumer.poll(most, timeout)
+        batch = Batch(polled.runs, polled.membership, adrift=bool(polled.adrift))
+        for run in batch.runs:
+            partition = Partition(run.topic, run.partition)
+            batch.starts.setdefault(partition, run.offsets[0])
+            batch.offsets[partition] = run.offsets[-1] + 1
         self._watch.check(busy=bool(batch))
         if not batch:
             # Transaction markers take offsets, which would stand as lag if only records were committed.

@@ -135,7 +135,8 @@ class Consumer(Protocol):
     def assign(self, offsets: Mapping[Partition, int]) -> None:
         """Outside a group: read these partitions too, or from another offset."""
 
-    def subscribe(self, topics: Sequence[str]) -> None: ...
+    def subscribe(self, topics: Sequence[str], sampled: Collection[str] = ()) -> None:
+        """Of the `sampled` topics, a few records' timestamps will do."""
 
     def poll(self, most: int, timeout: float) -> Polled:
         """Returns as soon as there is one record."""

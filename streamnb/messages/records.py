@@ -1,8 +1,42 @@
 """Records as they arrive, and what can be wrong with one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+
+class Bundle(Sequence[bytes | None]):
+    """Values or keys as lists in MessagePack. They become objects again only if someone asks for one."""
+
+    def __init__(self) -> None:
+        self.pieces: list[bytes] = []
+        self._count = 0
+
+    def extend(self, values: list[Any]) -> None:
+        """Only before it is read."""
+        if values:
+            self.pieces.append(msgspec.msgpack.encode(values))
+            self._count += len(values)
+
+    @cached_property
+    def _values(self) -> list[bytes | None]:
+        values = []
+        for piece in self.pieces:
+            values += msgspec.msgpack.decode(piece)
+        return values
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[bytes | None]:
+        return iter(self._values)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._values[index]
 
 
 @dataclass(slots=True)
@@ -15,7 +49,10 @@ class Records:
     partition: int
     offsets: Sequence[int]
     times: Sequence[float] | None = None
-    """When each record was published, in epoch seconds. Read only by index, so it may be lazy."""
+    """When each record was published, in epoch seconds.
+
+    For a topic that is read as `sampled` it may be only a sample, which ends with the last record's.
+    """
 
     @classmethod
     def of(cls, values: Sequence[bytes | None], topic: str = "memory", start: int = 0) -> "Records":

@@ -12,12 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.compiled import inlined, int64, kernel, uint64
+from streamnb.messages.blobs import Blobs, Bytes, Places
 from streamnb.settings import Settings
 from streamnb.text.packing import Lookup, Packed, Texts, find, lookup
 
-Bytes = NDArray[np.uint8]
 Codes = NDArray[np.uint32]
-Places = NDArray[np.int64]
 
 _TEXT, _ID, _TIME = 1, 2, 4
 _DEEPEST = 60
@@ -36,7 +35,7 @@ _HEX[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
 
 # A helper takes a place in `data` and gives the place after what it read, or 0. A zero byte is never valid
 # JSON, so the one at place 0 fails every later step, and those after each record stop every loop.
-_LOOK_AHEAD = bytes(12)
+# No helper looks further ahead than the slack after the last record.
 
 
 @inlined
@@ -214,12 +213,12 @@ def _line(source: Bytes, start: int, end: int, lines: Bytes, filled: int) -> int
 
 
 @kernel
-def _skim(data: Bytes, keys: Lookup, limits: Places, texts: Packed, ids: Packed, lines: Bytes) -> int:
+def _skim(records: Blobs, keys: Lookup, limits: Places, texts: Packed, ids: Packed, lines: Bytes) -> int:
     """Fill the last three. Gives the length of `lines`, or 0 unless every record is ordinary."""
-    most_bytes, deepest, longest = limits
-    at = text_end = id_end = spelt = 0
+    data, (most_bytes, deepest, longest) = records.data, limits
+    text_end = id_end = spelt = 0
     for i in range(len(texts.bounds) - 1):
-        first, seen = at + 1, 0
+        first, seen = records.starts[i], 0
         at = _mark(data, _blank(data, first), _OBJECT)
         while at:
             start, key_end = _key(data, at, texts.codes, text_end)
@@ -241,17 +240,17 @@ def _skim(data: Bytes, keys: Lookup, limits: Places, texts: Packed, ids: Packed,
                 break
             at = _blank(data, at + 1)
         at = _mark(data, at, _OBJECT_END)
-        ordinary = at and seen & _TEXT and not _byte(data, at)
+        ordinary = seen & _TEXT and at == records.ends[i]
         if not ordinary or at - first > most_bytes or text_end - texts.bounds[i] > longest:
             return 0
         if not seen & _ID:
             spelt = _line(_NULL, 0, len(_NULL), lines, spelt)
         texts.bounds[i + 1], ids.bounds[i + 1] = text_end, id_end
-    # A record that holds a zero byte may have passed for two.
-    return spelt if at + 1 + len(_LOOK_AHEAD) == len(data) else 0
+    return spelt
 
 
 class Skimmed(NamedTuple):
+    records: Blobs
     texts: Texts
     ids: Texts
     """Empty where there is none."""
@@ -273,16 +272,17 @@ class Skimmer:
         if not self._suits:
             return None
         try:
-            data = np.frombuffer(b"\0".join([b"", *values, _LOOK_AHEAD]), np.uint8)
+            records = Blobs.of(values)
         except TypeError:
             return None
+        room = len(records.data)
         # Pages that the kernel does not write cost nothing.
-        codes, bounds = np.empty((2, len(data)), np.uint32), np.zeros((2, len(values) + 1), np.int64)
-        (texts, ids), lines = map(Packed, codes, bounds), np.empty(len(data), np.uint8)
-        size = _skim(data, self._keys, self._limits, texts, ids, lines)
+        codes, bounds = np.empty((2, room), np.uint32), np.zeros((2, len(values) + 1), np.int64)
+        (texts, ids), lines = map(Packed, codes, bounds), np.empty(room, np.uint8)
+        size = _skim(records, self._keys, self._limits, texts, ids, lines)
         if not size:
             return None
         if b"\\" in (spelt := lines[:size].tobytes()):
             # An id must come out the same whichever way its batch was read.
             spelt = msgspec.json.Encoder().encode_lines(msgspec.json.Decoder().decode_lines(spelt))
-        return Skimmed(Texts(texts), Texts(ids), spelt)
+        return Skimmed(records, Texts(texts), Texts(ids), spelt)

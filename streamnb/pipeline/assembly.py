@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.compiled import inlined, kernel
-from streamnb.compiled.copying import copy
+from streamnb.compiled.copying import SLACK, copy
 from streamnb.compiled.lanes import LANES, largest, load, maximum, numbered, splat, where_less
-from streamnb.pipeline.lines import Bytes, Lines, Places
+from streamnb.messages.blobs import Blobs, Bytes, Places
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
@@ -33,7 +33,7 @@ VERDICTS = len(PHRASES)
 BEFORE, AUDIT, AFTER, NAMES = range(4)
 """The words of a task's block. Its class names start at `NAMES`."""
 
-_NEWLINE, _ZERO, _POINT, _COMMA, _COLON, _QUOTE, _BRACE = b'\n0.,:"}'
+_RETURN, _NEWLINE, _ZERO, _POINT, _COMMA, _COLON, _QUOTE, _BRACE = b'\r\n0.,:"}'
 
 
 @inlined
@@ -78,8 +78,23 @@ def _byte(out: Bytes, at: int, byte: int) -> int:
 
 
 @inlined
-def _word(out: Bytes, at: int, words: Lines, word: int) -> int:
-    return copy(out, at, words.data, words.bounds[np.uint64(word)], words.bounds[np.uint64(word + 1)] - 1)
+def _word(out: Bytes, at: int, words: Blobs, word: int) -> int:
+    return copy(out, at, words.data, words.starts[np.uint64(word)], words.ends[np.uint64(word)])
+
+
+@inlined
+def _unbroken(out: Bytes, start: int, end: int) -> int:
+    """Take the line breaks out of `out[start:end]`: in valid JSON they are only ever white space."""
+    lowest = np.uint8(255)
+    for at in range(start, end):
+        lowest = min(lowest, out[np.uint64(at)])
+    if lowest > _RETURN:
+        return end
+    size = start
+    for at in range(start, end):
+        out[size] = byte = out[at]
+        size += byte != _NEWLINE and byte != _RETURN
+    return size
 
 
 @inlined
@@ -114,7 +129,7 @@ def _chance(out: Bytes, at: int, units: int) -> int:
 
 
 @inlined
-def _answer(out: Bytes, at: int, words: Lines, answer: Ints, names: int) -> int:
+def _answer(out: Bytes, at: int, words: Blobs, answer: Ints, names: int) -> int:
     if answer[CLASSES] < 0:
         at = _word(out, _word(out, at, words, ABSTAIN), words, CONFIDENCE)
         at = _word(out, _chance(out, at, 0), words, VERDICTS + answer[CODE])
@@ -135,23 +150,23 @@ def _answer(out: Bytes, at: int, words: Lines, answer: Ints, names: int) -> int:
 def assemble(
     answers: Ints,
     audited: NDArray[np.bool_],
-    vocabulary: tuple[Lines, Places],
-    streams: tuple[Bytes, Bytes, Bytes],
-    inputs: Lines,
+    vocabulary: tuple[Blobs, Places],
+    streams: tuple[Bytes, Bytes, Bytes, Bytes],
+    inputs: Blobs,
     noted: NDArray[np.bool_],
     shown: NDArray[np.bool_],
     offsets: Places,
     out: Bytes,
 ) -> Places:
-    """Write one line a message to `out`, which must have room. Returns the bounds of the lines.
+    """Write one prediction a message to `out`, which must have room. Returns their bounds.
 
     `answers` is [tasks, messages, WIDTH] and `audited` [tasks, messages]. The vocabulary is the words, and
     the first word of each task's block. The streams hold lines: an id for each message; an object of kept
     fields for each, or nothing; and the members that `noted` [messages, tasks + 1] asks for, the last being
-    the message's own. `inputs` has a line for each message that is `shown`, then the origin up to its offset.
+    the message's own. The last is the origin up to its offset, with slack. `inputs` are those `shown`.
     """
     words, blocks = vocabulary
-    (ids, kept, notes), origin = streams, len(inputs.bounds) - 2
+    ids, kept, notes, origin = streams
     ends = np.zeros(len(offsets) + 1, np.int64)
     at = next_id = next_kept = next_note = next_input = 0
     for i in range(len(offsets)):
@@ -170,8 +185,9 @@ def assemble(
             at = _word(out, at, words, blocks[task] + AFTER)
         if noted[i, len(blocks)]:
             at, next_note = _line(out, _byte(out, at, _COMMA), notes, next_note)
-        at = _byte(out, _integer(out, _word(out, at, inputs, origin), offsets[i]), _QUOTE)
+        at = _byte(out, _integer(out, copy(out, at, origin, 0, len(origin) - SLACK), offsets[i]), _QUOTE)
         if shown[i]:
-            at, next_input = _word(out, _word(out, at, words, INPUT), inputs, next_input), next_input + 1
-        ends[i + 1] = at = _byte(out, _byte(out, at, _BRACE), _NEWLINE)
+            at = _word(out, at, words, INPUT)
+            at, next_input = _unbroken(out, at, _word(out, at, inputs, next_input)), next_input + 1
+        ends[i + 1] = at = _byte(out, at, _BRACE)
     return ends

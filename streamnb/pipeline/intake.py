@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from streamnb.messages import Fault, Records
+from streamnb.messages.blobs import Blobs
 from streamnb.messages.reading import MessageReader, Messages
 from streamnb.messages.skimming import Skimmer
 from streamnb.settings import Settings
@@ -20,6 +21,7 @@ class Inputs:
 
     rows: Sequence[int]
     values: Sequence[Any]
+    packed_values: Blobs
     texts: Sequence[str]
     ids: Sequence[str | None]
     spelt_ids: bytes
@@ -40,9 +42,17 @@ class Intake:
         if skimmed := self._skimmer.skim(records.values):
             return Inputs(range(len(records)), records.values, *skimmed)
         read = self._reader.read(records)
-        spelt_ids = _encode_lines(read.given_ids)
+        packed, spelt_ids = Blobs.of(read.values), _encode_lines(read.given_ids)
         return Inputs(
-            read.rows, read.values, read.texts, read.ids, spelt_ids, read.fields, read.kept, read.faults
+            read.rows,
+            read.values,
+            packed,
+            read.texts,
+            read.ids,
+            spelt_ids,
+            read.fields,
+            read.kept,
+            read.faults,
         )
 
     def whole(self, inputs: Inputs, row: int) -> Messages:

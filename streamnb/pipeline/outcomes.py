@@ -7,7 +7,7 @@ import numpy as np
 
 from streamnb.decisions import DECISIONS, Result
 from streamnb.messages import Fault
-from streamnb.pipeline.lines import Lines
+from streamnb.messages.blobs import Blobs
 
 
 @dataclass(slots=True)
@@ -36,9 +36,9 @@ class Outgoing:
 class Scored:
     """Each record has one prediction or one dead letter."""
 
-    predictions: Lines
+    predictions: Blobs
     """In the order of the records."""
-    keys: list[bytes | None]
+    packed_keys: Blobs
     dead: Outgoing
     results: dict[str, Result] = field(default_factory=dict)
     guesses: list[bytes] = field(default_factory=list)
@@ -49,11 +49,15 @@ class Scored:
     @property
     def lines(self) -> bytes:
         """The predictions as JSON Lines."""
-        return self.predictions.joined()
+        return self.predictions.lines()
 
     @cached_property
     def values(self) -> list[bytes]:
         return self.predictions.apart()
+
+    @cached_property
+    def keys(self) -> list[bytes | None]:
+        return self.packed_keys.apart()
 
     @cached_property
     def counts(self) -> dict[tuple[str, str, str], int]:

@@ -12,12 +12,12 @@ from streamnb import archive
 from streamnb.classifier import Classifier
 from streamnb.decisions import ACCEPT, Drift, Result
 from streamnb.messages import Fault, Records
+from streamnb.messages.blobs import Blobs
 from streamnb.messages.labels import SELF_TRAINING, LabelBatch, LabelReader, answering
 from streamnb.messages.reading import picked
 from streamnb.model import Labels
 from streamnb.pipeline.fitting import cut_prediction, dead_letters, fitting_key
 from streamnb.pipeline.intake import Inputs, Intake
-from streamnb.pipeline.lines import Lines
 from streamnb.pipeline.outcomes import Learned, Outgoing, Scored
 from streamnb.pipeline.watchlist import Watchlist
 from streamnb.pipeline.writing import Notes, PredictionWriter
@@ -171,7 +171,7 @@ class Pipeline:
         messages = self._intake.read(records)
         dead = dead_letters(records, messages.faults, max_bytes)
         if not messages:
-            return Scored(Lines.of([]), [], dead)
+            return Scored(Blobs.of([]), Blobs.of([]), dead)
         features = self.featurizer.features(
             messages.texts, messages.fields, messages.ids, self._writer.audits
         )
@@ -187,7 +187,8 @@ class Pipeline:
         if explain:
             self._explain(messages, results, notes)
         lines = self._writer.write(records, messages, results, features.identities, notes, version)
-        scored = Scored(lines, picked(records.keys, messages.rows), dead, results, flagged=flagged)
+        keys = Blobs.of(picked(records.keys, messages.rows) if dead else records.keys)
+        scored = Scored(lines, keys, dead, results, flagged=flagged)
         scored.guesses = [guess for guess in self._guesses(messages, results) if len(guess) <= max_bytes]
         return self._fitted(scored, messages, max_bytes)
 
@@ -225,15 +226,14 @@ class Pipeline:
                 yield msgspec.json.encode(label | {"weight": rule.weight, "source": SELF_TRAINING})
 
     def _fitted(self, scored: Scored, messages: Inputs, max_bytes: int) -> Scored:
-        longest_key = max(map(len, filter(None, scored.keys)), default=0)
-        suspects = np.flatnonzero(np.diff(scored.predictions.bounds) - 1 + longest_key > max_bytes).tolist()
+        suspects = np.flatnonzero(scored.predictions.sizes + scored.packed_keys.sizes > max_bytes).tolist()
         if not suspects:
             return scored
-        values, keys, cut = scored.values, list(scored.keys), 0
+        values, keys, cut = scored.values, scored.keys, 0
         for row in suspects:
             keys[row] = fitting_key(keys[row], len(values[row]), max_bytes)
             if len(values[row]) > (room := max_bytes - len(keys[row] or b"")):
                 whole = self._intake.whole(messages, row)
                 values[row] = cut_prediction(values[row], room, whole, self.settings.fields)
                 cut += 1
-        return replace(scored, predictions=Lines.of(values), keys=keys, truncated=cut)
+        return replace(scored, predictions=Blobs.of(values), packed_keys=Blobs.of(keys), truncated=cut)

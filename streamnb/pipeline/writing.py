@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from streamnb.compiled.copying import SLACK
 from streamnb.decisions import ACCEPT, DECISIONS, REASONS, Result, audit_draw
 from streamnb.messages import Records
-from streamnb.messages.reading import picked
+from streamnb.messages.blobs import Blobs, Places
 from streamnb.pipeline.assembly import CODE, PHRASES, WIDTH, assemble, rank
 from streamnb.pipeline.intake import Inputs
-from streamnb.pipeline.lines import Lines, Places
 from streamnb.settings import PLAIN_TASK, Settings
 
 Notes = dict[tuple[int, int], dict[str, Any]]
@@ -34,7 +33,7 @@ _NUMBERS_AND_MARKS = 64
 @dataclass(frozen=True)
 class _Vocabulary:
     classes: list[list[str]]
-    arrays: tuple[Lines, Places]
+    arrays: tuple[Blobs, Places]
     room: int
     """For a line, without what the streams add."""
 
@@ -61,7 +60,7 @@ class PredictionWriter:
         identities: NDArray[np.uint64],
         notes: Notes,
         model: str,
-    ) -> Lines:
+    ) -> Blobs:
         classes = [result.classes for result in results.values()]
         if (vocabulary := self._vocabulary).classes != classes:
             vocabulary = self._vocabulary = self._spell(classes)
@@ -77,19 +76,21 @@ class PredictionWriter:
             shown[place[0]] |= "flags" in note
         origin = f"{topic_name(records)}:{records.partition}:"
         ending = b"," + _encode({"model": model, "origin": origin})[1:-2]
-        inputs = Lines.of([*_unbroken(picked(messages.values, np.flatnonzero(shown).tolist())), ending])
+        inputs = messages.packed_values.at(np.flatnonzero(shown))
         streams: Any = (
             messages.spelt_ids,
             _ENCODER.encode_lines(map(self._kept, *messages.kept.values())) if messages.kept else b"",
             b"".join(_encode(notes[place])[1:-1] + b"\n" for place in sorted(notes)),
+            ending + bytes(SLACK),
         )
-        room = sum(map(len, streams)) + len(inputs.data) + len(messages) * (vocabulary.room + len(ending))
+        room = (
+            sum(map(len, streams)) + int(inputs.sizes.sum()) + len(messages) * (vocabulary.room + len(ending))
+        )
         out = np.empty(room + SLACK, np.uint8)
         streams = tuple(np.frombuffer(stream, np.uint8) for stream in streams)
         offsets = _offsets(records.offsets, messages.rows)
-        return Lines(
-            out, assemble(answers, audited, vocabulary.arrays, streams, inputs, noted, shown, offsets, out)
-        )
+        bounds = assemble(answers, audited, vocabulary.arrays, streams, inputs, noted, shown, offsets, out)
+        return Blobs(out, bounds[:-1], bounds[1:])
 
     def _audited(self, accepted: NDArray[np.bool_], identities: NDArray[np.uint64]) -> NDArray[np.bool_]:
         if not self.audits:
@@ -110,15 +111,7 @@ class PredictionWriter:
             blocks.append(len(words))
             words += block + names
             room += common + sum(map(len, block)) + 4 * max(map(len, names), default=0)
-        return _Vocabulary(classes, (Lines.of(words), np.array(blocks, np.int64)), room)
-
-
-def _unbroken(values: list[bytes]) -> list[bytes]:
-    """In valid JSON a line break is only ever white space."""
-    joined = b"".join(values)
-    if b"\r" in joined or b"\n" in joined:
-        return [value.translate(None, b"\r\n") for value in values]
-    return values
+        return _Vocabulary(classes, (Blobs.of(words), np.array(blocks, np.int64)), room)
 
 
 def _offsets(offsets: Sequence[int], rows: Sequence[int]) -> Places:

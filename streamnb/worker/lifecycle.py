@@ -11,12 +11,14 @@ from typing import Any
 from streamnb.errors import StreamnbError
 from streamnb.messages import Fault, Records
 from streamnb.pipeline import Learned, Pipeline
+from streamnb.pipeline.pipeline import MAX_BYTES
 from streamnb.settings import Settings
 from streamnb.worker import addresses, label_log
 from streamnb.worker.endpoints import listen
 from streamnb.worker.gauges import Gauges
 from streamnb.worker.lag import LagMeter
 from streamnb.worker.metrics import Metrics
+from streamnb.worker.outcome import Outcome
 from streamnb.worker.replica import Replica
 from streamnb.worker.retrying import Retrying
 from streamnb.worker.saving import Saver
@@ -186,4 +188,5 @@ def _log_labels(kind: str, faults: list[Fault], cause: str) -> None:
 
 def _warm_up(pipeline: Pipeline) -> None:
     """Kernels are compiled or loaded at their first call, and no partition should wait for that."""
-    pipeline.score(Records.of([json.dumps({pipeline.settings.fields.text[0]: "新闻"}).encode()]))
+    records = Records.of([json.dumps({pipeline.settings.fields.text[0]: "新闻"}).encode()])
+    list(Outcome(pipeline, pipeline.settings.topic_names, MAX_BYTES, 1).outputs([records], ahead=True))

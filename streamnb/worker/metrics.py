@@ -32,7 +32,9 @@ class Metrics:
         self.commits = self._counter("commits", "Commits tried.", "outcome")
         self.snapshots = self._counter("snapshots", "Snapshot writes tried.", "store", "outcome")
         self.latency = self._histogram("latency", "From a record's timestamp to its commit, sampled.")
-        self.commit_seconds = self._histogram("commit", "From a batch's first output to its commit.")
+        self.commit_seconds = self._histogram(
+            "commit", "From the start of a batch's transaction to its commit."
+        )
         self.refit_seconds = self._histogram("refit", "The time that a refit took.")
         # A series that first appears at 1 shows no increase, so an alert would miss its first event.
         for counter, values in (

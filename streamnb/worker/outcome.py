@@ -2,28 +2,31 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from streamnb.kafka import Partition
 from streamnb.kafka.group import Output
 from streamnb.messages import Fault, Records
+from streamnb.messages.blobs import Blobs
 from streamnb.pipeline import Pipeline
-from streamnb.pipeline.lines import Lines
-from streamnb.pipeline.outcomes import Outgoing
+from streamnb.pipeline.outcomes import Scored
 from streamnb.settings.kafka import Topics
+from streamnb.worker.ordering import by_partition
 
 log = logging.getLogger(__name__)
 
 _SAMPLES = 8
 """How many records of a run, evenly spaced, stand for its latency."""
+_PIECE = 1000
+"""The predictions that are unpacked at a time, to be sent while they are in the processor's cache."""
 
 
 class Outcome:
-    """It keeps no input, and its outputs stay packed until they are sent: the worker waits on memory."""
-
-    def __init__(self, pipeline: Pipeline, topics: Topics, max_bytes: int) -> None:
+    def __init__(self, pipeline: Pipeline, topics: Topics, max_bytes: int, partitions: int) -> None:
+        """`partitions` are those of the predictions' topic. A count that is out of date only costs time."""
         self._pipeline, self._topics, self._max_bytes = pipeline, topics, max_bytes
-        self._outputs: list[tuple[str, Lines, list[bytes | None]]] = []
+        self._partitions = partitions
         self.messages: Counter[str] = Counter()
         """By unlabelled topic."""
         self.decisions: Counter[tuple[str, str, str]] = Counter()
@@ -35,32 +38,43 @@ class Outcome:
         self.read_up_to: dict[Partition, float] = {}
         """The timestamp of each partition's last record."""
 
-    def take(self, records: Records) -> None:
+    def outputs(self, runs: Iterable[Records], *, ahead: bool) -> Iterator[Output]:
+        """Each run is scored when its outputs are asked for, or with `ahead` all of them at once."""
+        scored = map(self._take, runs)
+        return chain.from_iterable(list(scored) if ahead else scored)
+
+    def _take(self, records: Records) -> Iterable[Output]:
         topics, partition = self._topics, Partition(records.topic, records.partition)
         if records.times:
             self.read_up_to[partition] = records.times[-1]
+        outputs: Iterable[Output] = ()
         if records.topic == topics.labelled:
             dead = self._pipeline.check_labels(records, max_bytes=self._max_bytes)
         else:
-            dead = self._score(records)
+            scored = self._pipeline.score(records, max_bytes=self._max_bytes)
+            self._count(records, scored)
+            guesses = Output(topics.labelled, scored.guesses, [None] * len(scored.guesses))
+            outputs, dead = (
+                chain(self._unpacked(scored.predictions, scored.packed_keys), [guesses]),
+                scored.dead,
+            )
         if dead.faults:
-            self._outputs.append((topics.dead_letter, Lines.of(dead.values), dead.keys))
             self.faults.append((partition, dead.faults))
+        return chain(outputs, [Output(topics.dead_letter, dead.values, dead.keys)])
 
-    def _score(self, records: Records) -> Outgoing:
-        scored = self._pipeline.score(records, max_bytes=self._max_bytes)
-        self._outputs.append((self._topics.predictions, scored.predictions, scored.keys))
-        if guesses := scored.guesses:
-            self._outputs.append((self._topics.labelled, Lines.of(guesses), [None] * len(guesses)))
+    def _count(self, records: Records, scored: Scored) -> None:
         self.messages[records.topic] += len(records)
         self.decisions.update(scored.counts)
         self.flagged += scored.flagged
         self.truncated += scored.truncated
-        self.published += (records.times or ())[:: len(records) // _SAMPLES + 1]
-        return scored.dead
+        if times := records.times:
+            self.published += times[:: len(times) // _SAMPLES + 1]
 
-    def outputs(self) -> Iterator[Output]:
-        return (Output(topic, lines.apart(), keys) for topic, lines, keys in self._outputs)
+    def _unpacked(self, values: Blobs, keys: Blobs) -> Iterator[Output]:
+        order = by_partition(keys, self._partitions)
+        for start in range(0, len(order), _PIECE):
+            rows = order[start : start + _PIECE]
+            yield Output(self._topics.predictions, values.at(rows).apart(), keys.at(rows).apart())
 
     def log(self) -> None:
         """One line for each run with dead letters, so that a flood of them is not a flood of lines."""

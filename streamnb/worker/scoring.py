@@ -21,6 +21,11 @@ log = logging.getLogger(__name__)
 _WORK_SECONDS = 0.1
 """The CPU time that a batch is sized to take."""
 _FIRST_BATCH, _LARGEST_BATCH = 2_000, 50_000
+_QUICK_BATCH = 10_000
+"""A larger batch is scored as it is sent, so that the broker takes in one run while the next is scored.
+
+Only quick scoring lets batches grow so large, so slow scoring stays clear of the transaction's time-out.
+"""
 _POLL_SECONDS = 0.2
 _REWINDS = 5
 """Failed commits in a row after which the consumer is replaced too."""
@@ -74,11 +79,15 @@ class Scorer:
         def serve() -> None:
             """One stay in the group. It ends at `stop`, with an error, or to take up new offsets."""
             self.turned_at = time.monotonic()
-            self._cluster.topics(self._written)
+            predictions, *_ = self._cluster.topics(self._written)
             batch_bytes = min(self._ceiling, *map(self._cluster.batch_bytes, self._written))
-            blank = partial(Outcome, pipeline, self._topics, batch_bytes - FRAMING_BYTES)
+            blank = partial(
+                Outcome, pipeline, self._topics, batch_bytes - FRAMING_BYTES, len(predictions.partitions)
+            )
             try:
-                with Group(self._cluster, self._read, batch_bytes, client_id) as group:
+                with Group(
+                    self._cluster, self._read, batch_bytes, client_id, self._topics.unlabelled
+                ) as group:
                     self._score(group, blank, stop)
             except TooLarge:
                 self._shrink(batch_bytes)
@@ -92,18 +101,18 @@ class Scorer:
     def _score(self, group: Group, blank: Callable[[], Outcome], stop: threading.Event) -> None:
         failures = 0
         while not stop.is_set():
-            outcome, before = blank(), time.thread_time()
-            batch = self._poll(group, outcome)
+            before = time.thread_time()
+            batch = self._poll(group)
             if batch.offsets:
-                committed = self._commit(group, batch, outcome, before, last_try=failures >= _REWINDS)
+                committed = self._commit(group, batch, blank(), before, last_try=failures >= _REWINDS)
                 failures = 0 if committed else failures + 1
             else:
                 self.retrying.worked()
             if batch.adrift:
                 return self._report(group.anchor())
 
-    def _poll(self, group: Group, outcome: Outcome) -> Batch:
-        batch = group.poll(self._most, _POLL_SECONDS, outcome.take)
+    def _poll(self, group: Group) -> Batch:
+        batch = group.poll(self._most, _POLL_SECONDS)
         self.turned_at, self.has_backlog = time.monotonic(), len(batch) > self._most // 4
         self._on_polled()
         if (partitions := group.assignment()) != self.partitions:
@@ -114,9 +123,10 @@ class Scorer:
 
     def _commit(self, group: Group, batch: Batch, outcome: Outcome, before: float, *, last_try: bool) -> bool:
         """`before` is the thread's time at the poll. False if it failed, and the group has been rewound."""
+        outputs = outcome.outputs(batch.runs, ahead=len(batch) < _QUICK_BATCH)
         began = time.monotonic()
         try:
-            group.commit(batch, outcome.outputs())
+            group.commit(batch, outputs)
         except BrokerError as error:
             self._metrics.commits.labels("failed").inc()
             # It may have outlasted its time-out.

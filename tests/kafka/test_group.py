@@ -1,6 +1,7 @@
 """The contract for the group and its commits: both clients, on Kafka 4 and 3."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -20,19 +21,11 @@ def prepared(cluster, name, partitions=1):
     return source, sink
 
 
-def poll(group, most, timeout):
-    """A batch, with the runs that were handed over."""
-    runs = []
-    batch = group.poll(most, timeout, runs.append)
-    batch.runs = runs
-    return batch
-
-
 def next_batch(group, most=1000):
     """The next one with something to do."""
 
     def polled():
-        batch = poll(group, most, 0.1)
+        batch = group.poll(most, 0.1)
         return [batch] if batch.offsets or batch.adrift else None
 
     return wait_until(polled, "a batch", timeout=30)[0]
@@ -69,18 +62,26 @@ def test_a_clean_restart_reads_nothing_again_and_leaves_no_lag(cluster, connect,
     wait_until(lambda: cluster.lag([source]) == {Partition(source, 0): 0}, "no lag")
 
 
-def test_a_batch_is_read_a_few_records_at_a_time_and_committed_whole(cluster, name, monkeypatch):
-    monkeypatch.setattr("streamnb.kafka.group._CHUNK", 3)
+@pytest.mark.parametrize("sampled", [False, True])
+def test_a_batch_is_the_same_however_the_client_reads_it_in_pieces(cluster, name, monkeypatch, sampled):
+    monkeypatch.setattr("streamnb.kafka.confluent.consumer._PIECE", 3)
+    monkeypatch.setattr("streamnb.kafka.confluent.runs._LONGEST", 6)
     source, sink = prepared(cluster, name)
-    write_transactions(cluster, source, (numbered(10), True))
+    values = [*numbered(5), None, b"", b"\0", *numbered(4, 5)]
+    write_transactions(cluster, source, (values[:4], True), ([b"aborted"], False), (values[4:10], True))
+    write(cluster, source, values[10:11], timestamp=(stamp := int(time.time()) - 50) * 1000)
+    write(cluster, source, values[11:])
+    with Group(cluster, [source], SIZE, sampled=[source] * sampled) as group:
+        batch = next_batch(group, 11)
+        assert [value for run in batch.runs for value in run.values] == values[:11]
+        assert [offset for run in batch.runs for offset in run.offsets] == [*range(4), *range(7, 13), 14]
+        assert batch.runs[-1].times[-1] == stamp
+        assert sampled or all(len(run.times) == len(run) for run in batch.runs)
+        assert (batch.starts, batch.offsets) == ({Partition(source, 0): 0}, {Partition(source, 0): 15})
+        group.commit(batch, [])
     with Group(cluster, [source], SIZE) as group:
-        batch = next_batch(group, 8)
-        assert [len(run) for run in batch.runs] == [3, 3, 2]
-        assert (batch.starts, batch.offsets) == ({Partition(source, 0): 0}, {Partition(source, 0): 8})
-        group.commit(batch, copied(batch, sink))
-    with Group(cluster, [source], SIZE) as group:
-        copy(group, sink, 2)
-    expect(cluster, sink, numbered(10))
+        copy(group, sink, 1)
+    expect(cluster, sink, values[11:])
 
 
 def test_markers_in_the_input_leave_no_lag(cluster, name):
@@ -115,11 +116,11 @@ def test_a_batch_from_before_a_rebalance_is_not_committed_after_it(cluster, name
     def second_member():
         with Group(cluster, [source], SIZE) as second:
             while not done.is_set():
-                if (batch := poll(second, 1000, 0.2)).runs:
+                if (batch := second.poll(1000, 0.2)).runs:
                     second.commit(batch, copied(batch, sink))
 
     def handed_over():
-        poll(first, 1000, 0.2)
+        first.poll(1000, 0.2)
         assert first.assignment(), "a cooperative rebalance leaves a member the partition that it keeps"
         return len(first.assignment()) == 1 and 5 in cluster.committed(cluster.partitions([source])).values()
 

@@ -3,7 +3,6 @@ import pytest
 
 from streamnb.decisions.rules import padded
 from streamnb.pipeline.assembly import CHANCES, CLASSES, TOP, UNIT, WIDTH, rank
-from streamnb.pipeline.lines import Lines
 
 
 @pytest.mark.parametrize("count", [2, 3, 15, 16, 17, 119])
@@ -15,10 +14,3 @@ def test_classes_are_ranked_as_a_stable_sort_would(count):
     rank(rows, count, order[:, 0].copy(), np.zeros(300, np.int32), np.zeros(300, np.float32), answers)
     assert answers[:, CLASSES : CLASSES + TOP].tolist() == [([*own, -1])[:TOP] for own in order.tolist()]
     assert (answers[:, CHANCES : CHANCES + count] == UNIT * np.take_along_axis(chances, order, 1)).all()
-
-
-@pytest.mark.parametrize("sizes", [[], [0], range(100), [70_000, 1]])
-def test_lines_come_apart_as_they_went_in(sizes):
-    values = [np.random.default_rng(size).bytes(size) for size in sizes]
-    assert Lines.of(values).apart() == values
-    assert Lines.of(values).joined() == b"".join(value + b"\n" for value in values)

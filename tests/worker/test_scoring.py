@@ -44,7 +44,9 @@ def test_each_record_gets_the_pipelines_answer_or_one_dead_letter(model, client,
     assert "secret" not in caplog.text
 
 
-def test_a_failed_commit_loses_and_repeats_nothing(model, client, monkeypatch):
+@pytest.mark.parametrize("quick", [5, 50], ids=["scored as it is sent", "scored first"])
+def test_a_failed_commit_loses_and_repeats_nothing(model, client, monkeypatch, quick):
+    monkeypatch.setattr(scoring, "_QUICK_BATCH", quick)
     monkeypatch.setattr(scoring, "_FIRST_BATCH", 10)
     monkeypatch.setattr(scoring, "_LARGEST_BATCH", 10)
     commit, calls = Group.commit, []
@@ -66,6 +68,24 @@ def test_a_failed_commit_loses_and_repeats_nothing(model, client, monkeypatch):
     assert [int(output["id"]) for output in model.outputs(100)] == list(range(100))
     assert worker.metric("commits_total", outcome="failed") >= 2
     worker.wait_for(lambda: worker.metric("messages_total") == 100, "each message counted once")
+
+
+def test_outputs_keep_their_keys_and_the_order_of_each_key_across_partitions(bare, client, monkeypatch):
+    monkeypatch.setattr("streamnb.worker.outcome._PIECE", 7)
+    helpers.make(bare.cluster, bare.topics.predictions, 5)
+    bare.create()
+    bare.teach()
+    keys = [bytes([number % 11]) if number % 11 else None for number in range(300)]
+    bare.send(messages(300), keys)
+    bare.start(client)
+    bare.outputs(300)
+    found = {}
+    with bare.cluster.reader(bare.topics.predictions) as reader:
+        for run in reader.to_end():
+            for key, value in zip(run.keys, run.values, strict=True):
+                found.setdefault(key, []).append(int(json.loads(value)["id"]))
+    found[None].sort()
+    assert found == {key: list(range(first, 300, 11)) for first, key in enumerate(keys[:11])}
 
 
 def test_several_input_topics_and_new_partitions_are_all_served(model, client):

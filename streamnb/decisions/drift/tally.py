@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.compiled import kernel
+from streamnb.compiled import kernel, uint64
 
 Numbers = NDArray[np.int64]
 
@@ -53,11 +53,14 @@ def _merged(keys: Numbers, counts: Numbers, other_keys: Numbers, other: Numbers)
     """The ascending keys of both, each with the sum of its counts."""
     room = len(keys) + len(other_keys)
     every, sums = np.empty(room, np.int64), np.empty(room, np.int64)
-    i = j = size = 0
-    while i < len(keys) or j < len(other_keys):
-        ours = i < len(keys) and (j == len(other_keys) or keys[i] <= other_keys[j])
-        theirs = j < len(other_keys) and (i == len(keys) or other_keys[j] <= keys[i])
-        every[size] = keys[i] if ours else other_keys[j]
-        sums[size] = (counts[i] if ours else 0) + (other[j] if theirs else 0)
-        i, j, size = i + ours, j + theirs, size + 1
+    i = size = 0
+    for j in range(len(other_keys) + 1):
+        last = j == len(other_keys)
+        while i < len(keys) and (last or keys[uint64(i)] < other_keys[j]):
+            every[uint64(size)], sums[uint64(size)] = keys[uint64(i)], counts[uint64(i)]
+            i, size = i + 1, size + 1
+        if not last:
+            both = i < len(keys) and keys[i] == other_keys[j]
+            every[size], sums[size] = other_keys[j], other[j] + (counts[i] if both else 0)
+            i, size = i + both, size + 1
     return every[:size], sums[:size]

@@ -1,8 +1,7 @@
 """Reading, on confluent-kafka."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby
 from typing import Any
 
 import confluent_kafka as rd
@@ -10,12 +9,15 @@ from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from streamnb.kafka import port
 from streamnb.kafka.confluent.handle import Handle, at_offsets, listed
+from streamnb.kafka.confluent.runs import Runs
 from streamnb.kafka.port import (
     Partition,
     Polled,
 )
-from streamnb.messages import Records
 from streamnb.settings.kafka import KafkaSettings
+
+_PIECE = 500
+"""The messages that exist at a time. The client's objects for them fit in the processor's own cache."""
 
 
 class Consumer(Handle):
@@ -39,6 +41,7 @@ class Consumer(Handle):
         with self._translated():
             self._client = rd.Consumer(self._config(config))
         self._member = False
+        self._sampled: Collection[str] = ()
 
     def assign(self, offsets: Mapping[Partition, int]) -> None:
         with self._translated():
@@ -46,10 +49,10 @@ class Consumer(Handle):
             self._client.incremental_unassign(listed(self.assignment() & set(offsets)))
             self._client.incremental_assign(at_offsets(offsets))
 
-    def subscribe(self, topics: Sequence[str]) -> None:
+    def subscribe(self, topics: Sequence[str], sampled: Collection[str] = ()) -> None:
         with self._translated():
             self._client.subscribe(list(topics))
-        self._member = True
+        self._member, self._sampled = True, sampled
 
     def poll(self, most: int, timeout: float) -> Polled:
         with self._translated():
@@ -57,11 +60,16 @@ class Consumer(Handle):
             messages = self._client.consume(1, timeout)
             # Taken before more is read: if the group moves on meanwhile, the broker refuses the commit.
             polled = Polled(membership=self._client.consumer_group_metadata() if self._member else None)
-            if messages and most > 1:
-                messages += self._client.consume(most - 1, 0)
-            if any(map(Message.error, messages)):
-                messages = self._without_events(messages, polled)
-            polled.runs += _runs(messages)
+            runs, wanted = Runs(self._sampled), 1
+            while messages:
+                most, full = most - len(messages), len(messages) == wanted
+                if any(map(Message.error, messages)):
+                    messages = self._without_events(messages, polled)
+                runs.add(messages)
+                messages.clear()
+                if full and (wanted := min(most, _PIECE)):
+                    messages = self._client.consume(wanted, 0)
+        polled.runs = runs.records()
         return polled
 
     def _without_events(self, messages: list[Any], polled: Polled) -> list[Any]:
@@ -96,32 +104,3 @@ class Consumer(Handle):
     def _close(self) -> None:
         with suppress(KafkaException):
             self._client.close()
-
-
-class _Times(Sequence[float]):
-    """Timestamps, fetched only for the few records whose time is asked for."""
-
-    def __init__(self, messages: list[Any]) -> None:
-        self._messages = messages
-
-    def __len__(self) -> int:
-        return len(self._messages)
-
-    def __iter__(self) -> Iterator[float]:
-        return iter([message.timestamp()[1] / 1000 for message in self._messages])
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return _Times(self._messages[index])
-        return self._messages[index].timestamp()[1] / 1000
-
-
-def _runs(messages: list[Any]) -> Iterator[Records]:
-    """Split by partition, with no Python frame for each message."""
-    for _, of_topic in groupby(messages, Message.topic):
-        for _, of_partition in groupby(of_topic, Message.partition):
-            run = list(of_partition)
-            span = range(run[0].offset(), run[-1].offset() + 1)
-            offsets = span if len(span) == len(run) else [message.offset() for message in run]
-            values, keys = list(map(Message.value, run)), list(map(Message.key, run))
-            yield Records(values, keys, run[0].topic(), run[0].partition(), offsets, _Times(run))

@@ -43,7 +43,7 @@ class Consumer(Handle):
         for partition, offset in offsets.items():
             self.seek(partition, offset)
 
-    def subscribe(self, topics: Sequence[str]) -> None:
+    def subscribe(self, topics: Sequence[str], sampled: Collection[str] = ()) -> None:
         with self._translated():
             self._client.subscribe(list(topics))
             # A leader that has not yet looked the topics up would hand out no partitions.
