@@ -58,7 +58,7 @@ def latest(held: HeldOut, among: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
     groups = [chosen[held.served[chosen] == served] for served in range(len(held.classes))]
     for served, group in enumerate(groups):
         times = held.time[group]
-        if len(dated := np.sort(times[~np.isnan(times)])) > _RECENT:
+        if len(group) > _RECENT and len(dated := np.sort(times[~np.isnan(times)])) > _RECENT:
             groups[served] = group[~(times < dated[-_RECENT])]
     return groups
 

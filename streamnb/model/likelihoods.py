@@ -98,9 +98,13 @@ def add_likelihoods(target: Rows, counts: Rows, kind: int, weight: float, sizes:
             lanes.store(target, start + lane, lanes.load(target, start + lane) + added)
 
 
-def entries(counts: NDArray[np.float64], kind: int, alpha: float) -> NDArray[np.float64]:
-    """The counts n; or for the multinomial log(odds / α), which is as sparse and need only be summed."""
-    return np.log(np.maximum(counts, 0) / alpha + 1) if kind == MULTINOMIAL else counts
+def to_entries(counts: NDArray[np.float64], kind: int, alpha: float) -> None:
+    """Entries are the counts n; or for the multinomial log(odds / α), as sparse and needing only a sum."""
+    if kind == MULTINOMIAL:
+        np.maximum(counts, 0, out=counts)
+        counts /= alpha
+        counts += 1
+        np.log(counts, out=counts)
 
 
 @kernel

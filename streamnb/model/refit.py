@@ -22,9 +22,9 @@ from streamnb.model.likelihoods import (
     Say,
     absence,
     add_floor,
-    entries,
     familiarity,
     highest_tally,
+    to_entries,
 )
 from streamnb.model.scoring import to_rows
 from streamnb.model.selection import select, selective
@@ -81,7 +81,7 @@ def refit(copy: Contents, settings: ModelSettings) -> Fit:
         evidence.fade()
     table = _unfilled(copy, weighing, evidence)
     # The sizes are known, so from here on the cells hold entries in place of counts.
-    evidence.cells.counts[:] = entries(evidence.cells.counts, KINDS[settings.kind], settings.alpha)
+    to_entries(evidence.cells.counts, KINDS[settings.kind], settings.alpha)
     left = _left_out(table, evidence, examples)
     chosen = _held_out(copy, examples, weighing)
     numbers = copy.numbers[examples.places[chosen]]

@@ -55,6 +55,7 @@ class State:
             self._reserve(
                 min(len(features), 1 << 18), min(len(features.values), self.limits.memory_bytes // 4)
             )
+            self.counts.reserve(min(len(features.values) * 2 // 3, 1 << 20) - int(self.counts.usage[0]))
             for step in _steps(features.bounds):
                 postings = np.zeros(step.stop - step.start, POSTING)
                 postings["amount"], postings["old_column"] = amounts[step], -1

@@ -26,19 +26,13 @@ _MULTIPLIERS = (np.arange(1, _HASHES + 1, dtype=np.uint64) ** 5 * 0x9E3779B97F4A
 
 
 @kernel
-def _commonness(
-    values: Values, bounds: Bounds, order: Bounds, ends: Bounds, enough: Bounds
-) -> NDArray[np.uint8]:
-    """For each bucket, how many of the two columns of `enough` it reaches in two groups, or in the only one.
+def _reach(values: Values, bounds: Bounds, order: Bounds, ends: Bounds, enough: Bounds, seen: Values) -> None:
+    """For each bucket and each of the two columns of `enough`, count the groups that reach it, up to two.
 
-    Group g is the messages `order[ends[g - 1] : ends[g]]`.
+    Group g is the messages `order[ends[g - 1] : ends[g]]`. The counts take two bits each of `seen`, and the
+    bits above them are for working in.
     """
-    buckets, start = (values.max() >> TALLY_BITS) + 1 if len(values) else 0, 0
-    seen, groups, commonness = (
-        np.zeros(buckets, np.int32),
-        np.zeros((buckets, 2), np.uint8),
-        np.zeros(buckets, np.uint8),
-    )
+    start = 0
     for group in range(len(ends)):
         # Counting up from the group's start makes it needless to clear what earlier groups left.
         common, boilerplate = start + enough[group, 0], start + enough[group, 1]
@@ -54,14 +48,26 @@ def _commonness(
                     prefetch(values, at + 4 * _AHEAD)
                     prefetch(seen, values[uint64(at + _AHEAD)] >> TALLY_BITS)
                 bucket = values[uint64(at)] >> uint64(TALLY_BITS)
-                seen[bucket] = count = max(seen[bucket], start) + 1
-                if (count == common) | (count == boilerplate):
-                    level = int(count == boilerplate)
-                    groups[bucket, level] = min(groups[bucket, level] + 1, 2)
-                    if groups[bucket, level] >= min(len(ends), 2):
-                        commonness[bucket] = max(commonness[bucket], level + 1)
+                held = int64(seen[bucket])
+                count = max(held >> 4, start) + 1
+                reached = int64(count == common) | int64(count == boilerplate) << 2
+                seen[bucket] = count << 4 | (held & 15) + (reached & ~(held >> 1))
         start = ends[group]
-    return commonness
+
+
+def _commonness(features: Features, groups: NDArray[np.integer]) -> NDArray[np.uint8]:
+    """For each bucket: 1 if it is common in two groups, or in the only one, and 2 if it is boilerplate."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    common = np.maximum(sizes // 200, 4) if len(sizes) > 1 else np.maximum(sizes // 25, 20)
+    enough = np.column_stack(
+        [common, np.maximum(sizes // (10 if len(sizes) > 1 else 2.5), common + 1)]
+    ).astype(int)
+    seen = np.zeros((features.values.max(initial=0) >> TALLY_BITS) + 1, np.uint32)
+    _reach(
+        features.values, features.bounds, np.argsort(groups, kind="stable"), np.cumsum(sizes), enough, seen
+    )
+    reached = seen.astype(np.uint8) >> (len(sizes) > 1)
+    return (reached & 1) + (reached >> 2 & 1)
 
 
 @inlined
@@ -164,12 +170,6 @@ def stories(features: Features, classes: ArrayLike | None = None) -> NDArray[np.
     next to none is most of the batch, and loses nothing.
     """
     groups = np.zeros(len(features), np.int64) if classes is None else np.asarray(classes)
-    sizes = np.unique(groups, return_counts=True)[1]
-    common = np.maximum(sizes // 200, 4) if len(sizes) > 1 else np.maximum(sizes // 25, 20)
-    enough = np.column_stack(
-        [common, np.maximum(sizes // (10 if len(sizes) > 1 else 2.5), common + 1)]
-    ).astype(int)
-    values, bounds = features.values, features.bounds
-    commonness = _commonness(values, bounds, np.argsort(groups, kind="stable"), np.cumsum(sizes), enough)
+    values, bounds, commonness = features.values, features.bounds, _commonness(features, groups)
     sketches = _sketch(values, bounds, commonness, np.diff(bounds).max(initial=0), classes is None)
     return _join(sketches, np.ascontiguousarray(sketches.view(np.uint32).T))
