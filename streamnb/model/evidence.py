@@ -19,7 +19,7 @@ _BLOCK_VALUES = 1 << 17
 class Cells(NamedTuple):
     """Row r has the classes and counts at `bounds[r] : bounds[r + 1]`. Row 0 stands for the unseen.
 
-    Once the sizes are known, a refit turns the counts into `likelihoods.entries`.
+    Once the sizes are known, a refit turns the counts into entries (see `likelihoods.to_entries`).
     """
 
     bounds: NDArray[np.int32]

@@ -41,7 +41,7 @@ class LeftOut(NamedTuple):
 
 
 class Counted(NamedTuple):
-    """For each row, its `likelihoods.entries` by class and its document frequency."""
+    """For each row, its entries (see `likelihoods.to_entries`) by class and its document frequency."""
 
     rows: Rows
     frequencies: Rows

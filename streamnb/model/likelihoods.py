@@ -109,7 +109,7 @@ def to_entries(counts: NDArray[np.float64], kind: int, alpha: float) -> None:
 
 @kernel
 def add_floor(target: Rows, kept: float, weight: float, sizes: Sizes) -> None:
-    """target[row] = kept × target[row] + weight × log(α × scale): a multinomial's, less its `entries`."""
+    """target[row] = kept × target[row] + weight × log(α × scale): a multinomial's, less its entries."""
     width = target.shape[1]
     floor = np.zeros(width, np.float32)
     for lane in range(0, sizes.classes, LANES):

@@ -11,7 +11,7 @@ from streamnb.model.counts import Counts
 from streamnb.model.evidence import Cells, _discount, _spread
 from streamnb.model.examples import Examples
 from streamnb.model.leaving_out import Counted, LeftOut, leave_out
-from streamnb.model.likelihoods import COMPLEMENT, MULTINOMIAL, Say, Sizes, entries
+from streamnb.model.likelihoods import COMPLEMENT, MULTINOMIAL, Say, Sizes, to_entries
 from streamnb.model.scoring import score, to_rows
 from streamnb.text.features import CATEGORY, ONCE, TALLY, TALLY_BITS
 
@@ -83,7 +83,8 @@ def test_a_story_is_scored_by_the_counts_of_the_others(classes, kind, alpha):
     examples, occurrences = some_examples(classes)
     labels = np.eye(classes)[examples.classes] * (examples.weights * examples.shares)[:, None]
     counts, frequencies = occurrences.T @ labels, examples.shares @ (occurrences > 0)
-    counted = Counted(padded(entries(counts, kind, alpha)), frequencies.astype(np.float32))
+    to_entries(entries := counts.copy(), kind, alpha)
+    counted = Counted(padded(entries), frequencies.astype(np.float32))
     before = counted.rows.copy()
     sizes = Sizes(classes, alpha, ROWS, *padded(np.array([counts.sum(axis=0), labels.sum(axis=0)])))
     left = LeftOut(padded(0 * labels), np.zeros(len(examples.values), "f4"), np.empty(len(labels), "f4"))
