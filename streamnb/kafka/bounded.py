@@ -6,7 +6,9 @@ from concurrent.futures import Future
 from typing import Any
 
 
-def bounded(seconds: float, call: Callable[..., Any], *arguments: Any) -> Any:
+def bounded(
+    seconds: float, call: Callable[..., Any], *arguments: Any, meanwhile: Callable[[], object] = bool
+) -> Any:
     """Raises TimeoutError, and leaves the call behind on its thread, if it has not returned in time."""
     outcome: Future[Any] = Future()
 
@@ -17,4 +19,5 @@ def bounded(seconds: float, call: Callable[..., Any], *arguments: Any) -> Any:
             outcome.set_exception(error)
 
     threading.Thread(target=run, name="kafka-call", daemon=True).start()
+    meanwhile()
     return outcome.result(seconds)

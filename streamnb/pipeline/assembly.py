@@ -33,7 +33,12 @@ VERDICTS = len(PHRASES)
 BEFORE, AUDIT, AFTER, NAMES = range(4)
 """The words of a task's block. Its class names start at `NAMES`."""
 
-_RETURN, _NEWLINE, _ZERO, _POINT, _COMMA, _COLON, _QUOTE, _BRACE = b'\r\n0.,:"}'
+_RETURN, _NEWLINE, _ZERO, _COMMA, _COLON, _QUOTE, _BRACE = b'\r\n0,:"}'
+_CHANCE = len("0.0000")
+_SPELT = np.frombuffer(
+    b"".join(b"%d.%04d" % divmod(units, UNIT) for units in range(UNIT + 1)) + bytes(SLACK), np.uint8
+)
+_TENS = 10 ** np.arange(19, dtype=np.uint64)
 
 
 @inlined
@@ -106,8 +111,10 @@ def _line(out: Bytes, at: int, lines: Bytes, start: int) -> tuple[int, int]:
 
 
 @inlined
-def _digits(out: Bytes, at: int, number: int, count: int) -> int:
-    rest, ten = np.uint64(number), np.uint64(10)
+def _integer(out: Bytes, at: int, number: int) -> int:
+    count, rest, ten = 1, np.uint64(number), np.uint64(10)
+    while count < 19 and rest >= _TENS[count]:
+        count += 1
     for k in range(count):
         out[np.uint64(at + count - 1 - k)] = np.uint64(_ZERO) + rest % ten
         rest //= ten
@@ -115,17 +122,8 @@ def _digits(out: Bytes, at: int, number: int, count: int) -> int:
 
 
 @inlined
-def _integer(out: Bytes, at: int, number: int) -> int:
-    count, rest = 1, np.uint64(number)
-    while rest >= np.uint64(10):
-        count, rest = count + 1, rest // np.uint64(10)
-    return _digits(out, at, number, count)
-
-
-@inlined
 def _chance(out: Bytes, at: int, units: int) -> int:
-    at = _byte(out, at, _ZERO + (units == UNIT))
-    return _digits(out, _byte(out, at, _POINT), units, 4)
+    return copy(out, at, _SPELT, units * _CHANCE, (units + 1) * _CHANCE)
 
 
 @inlined

@@ -105,11 +105,13 @@ class Handle:
         except KafkaException as failure:
             raise self._error(failure.args[0]) from None
 
-    def _bounded(self, call: Callable[..., Any], *arguments: Any) -> None:
+    def _bounded(
+        self, call: Callable[..., Any], *arguments: Any, meanwhile: Callable[[], object] = bool
+    ) -> None:
         """Passes the time-out last. When a broker restarts, librdkafka may overrun it for good."""
         with self._translated():
             try:
-                bounded(self._timeout + 1, call, *arguments, self._timeout)
+                bounded(self._timeout + 1, call, *arguments, self._timeout, meanwhile=meanwhile)
             except TimeoutError:
                 raise self._error(KafkaError(KafkaError._TIMED_OUT)) from None
 

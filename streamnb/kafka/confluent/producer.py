@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 import confluent_kafka as rd
 from confluent_kafka import KafkaError, KafkaException
@@ -71,7 +72,9 @@ class Producer(Handle):
             self._client.begin_transaction()
 
     def send_offsets(self, offsets: Mapping[Partition, int], membership: object) -> None:
-        self._bounded(self._client.send_offsets_to_transaction, at_offsets(offsets), membership)
+        # Delivery reports take this thread about as long as the offsets take the broker.
+        send, reports = self._client.send_offsets_to_transaction, partial(self._client.flush, 0.05)
+        self._bounded(send, at_offsets(offsets), membership, meanwhile=reports)
 
     def commit(self) -> None:
         self._bounded(self._client.commit_transaction)
