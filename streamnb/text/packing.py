@@ -84,7 +84,7 @@ def mix(state: int, value: int) -> int:
 def span_hash(codes: NDArray[np.uint32], start: int, end: int) -> int:
     state = _SEED
     for at in range(start, end):
-        state = mix(state, codes[at] & CODE)
+        state = mix(state, codes[np.uint64(at)] & CODE)
     return state
 
 

@@ -36,6 +36,8 @@ class Producer(Handle):
             "batch.size": min(batch_bytes, 1_000_000),
             "queue.buffering.max.messages": _QUEUE_MESSAGES,
             "queue.buffering.max.kbytes": max(batch_bytes, 128 << 20) >> 9,
+            # A flush does not wait for this. It lets a run of outputs go in one request for each partition.
+            "linger.ms": 15,
             "retry.backoff.ms": 5,
             "delivery.report.only.error": True,
             "on_delivery": lambda error, _: failures.append(error),
