@@ -5,10 +5,15 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
+Meanwhile = Callable[[], object]
+"""Work for the calling thread while it waits for the broker. It must not raise."""
 
-def bounded(
-    seconds: float, call: Callable[..., Any], *arguments: Any, meanwhile: Callable[[], object] = bool
-) -> Any:
+
+def nothing() -> None:
+    pass
+
+
+def bounded(seconds: float, call: Callable[..., Any], *arguments: Any, meanwhile: Meanwhile = nothing) -> Any:
     """Raises TimeoutError, and leaves the call behind on its thread, if it has not returned in time."""
     outcome: Future[Any] = Future()
 

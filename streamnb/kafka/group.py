@@ -66,6 +66,7 @@ class Group:
         self._watch = Watch(cluster, topics)
         self._read: dict[Partition, int] = {}
         self._in_step: dict[Partition, object] = {}
+        self._ahead: Batch | BrokerError | None = None
         with ExitStack() as opened:
             self._consumer = cluster.client.consumer(cluster.settings, cluster.group, client_id)
             opened.callback(self._consumer.close)
@@ -85,6 +86,8 @@ class Group:
 
     def poll(self, most: int, timeout: float) -> Batch:
         """Only the first record is waited for."""
+        if (ahead := self._taken_ahead()) is not None:
+            return ahead
         polled = self._consumer.poll(most, timeout)
         batch = Batch(polled.runs, polled.membership, adrift=bool(polled.adrift))
         for run in batch.runs:
@@ -99,8 +102,25 @@ class Group:
         self._read |= batch.offsets
         return batch
 
-    def commit(self, batch: Batch, outputs: Iterable[Output]) -> None:
-        """Publish the outputs and move past the batch: both or neither, if delivery is exactly once."""
+    def _read_ahead(self, most: int) -> None:
+        """A failure is kept for the next poll. It is not the commit's, and no `rewind` would mend it."""
+        try:
+            self._ahead = self.poll(most, 0) if most else None
+        except BrokerError as error:
+            self._ahead = error
+
+    def _taken_ahead(self) -> Batch | None:
+        ahead, self._ahead = self._ahead, None
+        if isinstance(ahead, BrokerError):
+            raise ahead
+        return ahead
+
+    def commit(self, batch: Batch, outputs: Iterable[Output], read_ahead: int = 0) -> None:
+        """Publish the outputs and move past the batch: both or neither, if delivery is exactly once.
+
+        While a transaction waits for the broker, up to `read_ahead` records are read for the next `poll`.
+        Should that poll take part in a rebalance, the offsets are either refused or hold the next owner back.
+        """
         producer = self._producer
         if self._transactional:
             self._require_in_step(batch)
@@ -109,7 +129,7 @@ class Group:
             if output.values:
                 producer.send(*output)
         if self._transactional:
-            producer.send_offsets(batch.offsets, batch.membership)
+            producer.send_offsets(batch.offsets, batch.membership, lambda: self._read_ahead(read_ahead))
             producer.flush()
             producer.commit()
         else:
@@ -139,6 +159,8 @@ class Group:
         """
         # Whatever became of the transaction, the broker tells the committed offsets only once it has ended.
         self.abandon()
+        if (ahead := self._taken_ahead()) is not None and ahead.adrift:
+            self._ahead = Batch([], None, adrift=True)
         # kafka-python would send the aborted transaction's offsets along with the next one.
         spent, self._producer = self._producer, new_producer(self._cluster, self._batch_bytes)
         spent.close()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from streamnb.errors import StreamnbError
+from streamnb.kafka.bounded import Meanwhile, nothing
 from streamnb.messages import Records
 from streamnb.settings.kafka import KafkaSettings
 
@@ -166,7 +167,9 @@ class Producer(Protocol):
 
     def begin(self) -> None: ...
 
-    def send_offsets(self, offsets: Mapping[Partition, int], membership: object) -> None: ...
+    def send_offsets(
+        self, offsets: Mapping[Partition, int], membership: object, meanwhile: Meanwhile = nothing
+    ) -> None: ...
 
     def commit(self) -> None: ...
 

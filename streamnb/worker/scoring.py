@@ -126,7 +126,7 @@ class Scorer:
         outputs = outcome.outputs(batch.runs, ahead=len(batch) < _QUICK_BATCH)
         began = time.monotonic()
         try:
-            group.commit(batch, outputs)
+            group.commit(batch, outputs, self._most if len(batch) >= self._most and not batch.adrift else 0)
         except BrokerError as error:
             self._metrics.commits.labels("failed").inc()
             # It may have outlasted its time-out.

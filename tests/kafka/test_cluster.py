@@ -179,7 +179,7 @@ def test_a_confluent_call_that_never_returns_is_left_behind(connect, kafka, capl
     def hang(*_):
         released.wait()
 
-    producer._client = SimpleNamespace(send_offsets_to_transaction=hang, purge=hang, flush=hang)
+    producer._client = SimpleNamespace(send_offsets_to_transaction=hang, purge=hang, flush=time.sleep)
     with pytest.raises(BrokerError, match="Timed out"):
         producer.send_offsets({}, b"")
     producer.close()

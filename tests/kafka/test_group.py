@@ -3,12 +3,13 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 
 from streamnb.kafka import Bounds, BrokerError, Partition, TooLarge
 from streamnb.kafka.group import Gap, Group, Output, new_producer
+from streamnb.kafka.port import Polled
 from tests.kafka.helpers import expire, make, numbered, publish, read, write, write_transactions
 from tests.support import wait_until
 
@@ -105,6 +106,50 @@ def test_one_refused_output_blocks_the_commit_and_the_input_is_read_again(cluste
         assert cluster.committed([Partition(source, 0)]) == {Partition(source, 0): 0}
         copy(group, sink, 5)
     expect(cluster, sink, numbered(5))
+
+
+def refuse(*_):
+    raise BrokerError("refused")
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_what_is_read_during_a_commit_comes_next_and_only_if_the_commit_holds(cluster, name, fails):
+    source, sink = prepared(cluster, name)
+    write_transactions(cluster, source, (numbered(10), True))
+    with Group(cluster, [source], SIZE) as group:
+        batch = next_batch(group, 3)
+        if fails:
+            group._producer.flush = refuse
+            with pytest.raises(BrokerError):
+                group.commit(batch, copied(batch, sink), read_ahead=4)
+            group.rewind()
+        else:
+            group.commit(batch, copied(batch, sink), read_ahead=4)
+        batch = next_batch(group, 2)
+        assert list(batch.runs[0].offsets) == ([0, 1] if fails else [3, 4, 5, 6])
+        group.commit(batch, copied(batch, sink))
+        copy(group, sink, 8 if fails else 3)
+    expect(cluster, sink, numbered(10))
+
+
+@pytest.mark.parametrize("fails", [False, True])
+@pytest.mark.parametrize("trouble", ["error", "adrift"])
+def test_trouble_that_is_met_while_reading_ahead_is_not_forgotten(cluster, name, trouble, fails):
+    source, sink = prepared(cluster, name)
+    publish(cluster, source, numbered(3))
+    with Group(cluster, [source], SIZE) as group:
+        batch, poll = next_batch(group), group._consumer.poll
+        group._consumer.poll = refuse if trouble == "error" else lambda *_: Polled(adrift={("other", 0)})
+        if fails:
+            group._producer.flush = refuse
+        with pytest.raises(BrokerError) if fails else nullcontext():
+            group.commit(batch, copied(batch, sink), read_ahead=4)
+        group._consumer.poll = poll
+        with pytest.raises(BrokerError, match="refused") if trouble == "error" else nullcontext():
+            if fails:
+                group.rewind()
+            assert group.poll(10, 0).adrift
+    expect(cluster, sink, [] if fails else numbered(3))
 
 
 def test_a_batch_from_before_a_rebalance_is_not_committed_after_it(cluster, name):

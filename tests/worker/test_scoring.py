@@ -51,14 +51,15 @@ def test_a_failed_commit_loses_and_repeats_nothing(model, client, monkeypatch, q
     monkeypatch.setattr(scoring, "_LARGEST_BATCH", 10)
     commit, calls = Group.commit, []
 
-    def failing(group, batch, outputs):
+    def failing(group, batch, *rest):
         calls.append(batch)
         if len(calls) % 4 == 0 and len(calls) < 80:
             # As after a rebalance: the outputs are written, and then the offsets are refused.
             monkeypatch.setattr(group._producer, "send_offsets", refuse)
-        commit(group, batch, outputs)
+        commit(group, batch, *rest)
 
-    def refuse(*_):
+    def refuse(offsets, membership, meanwhile):
+        meanwhile()
         raise BrokerError("an old generation")
 
     monkeypatch.setattr(Group, "commit", failing)
@@ -203,10 +204,10 @@ def test_a_partition_that_went_adrift_is_taken_up_although_the_commit_failed(mod
             model.doomed, batch.adrift = batch, True
         return batch
 
-    def failing(group, batch, outputs):
+    def failing(group, batch, *rest):
         if batch is getattr(model, "doomed", None):
             raise BrokerError("an old generation")
-        commit(group, batch, outputs)
+        commit(group, batch, *rest)
 
     monkeypatch.setattr(Group, "poll", adrift_once)
     monkeypatch.setattr(Group, "commit", failing)

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 
 import confluent_kafka as rd
 from confluent_kafka import KafkaError, KafkaException
 
+from streamnb.kafka.bounded import Meanwhile, nothing
 from streamnb.kafka.confluent.handle import Handle, at_offsets
 from streamnb.kafka.port import (
     Partition,
@@ -73,10 +73,17 @@ class Producer(Handle):
         with self._translated():
             self._client.begin_transaction()
 
-    def send_offsets(self, offsets: Mapping[Partition, int], membership: object) -> None:
-        # Delivery reports take this thread about as long as the offsets take the broker.
-        send, reports = self._client.send_offsets_to_transaction, partial(self._client.flush, 0.05)
-        self._bounded(send, at_offsets(offsets), membership, meanwhile=reports)
+    def send_offsets(
+        self, offsets: Mapping[Partition, int], membership: object, meanwhile: Meanwhile = nothing
+    ) -> None:
+        def both() -> None:
+            # This ends the lingering, and takes the delivery reports that have come.
+            self._client.flush(0.002)
+            meanwhile()
+
+        self._bounded(
+            self._client.send_offsets_to_transaction, at_offsets(offsets), membership, meanwhile=both
+        )
 
     def commit(self) -> None:
         self._bounded(self._client.commit_transaction)

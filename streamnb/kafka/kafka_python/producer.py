@@ -6,6 +6,7 @@ from typing import Any
 
 from kafka import KafkaProducer
 
+from streamnb.kafka.bounded import Meanwhile, nothing
 from streamnb.kafka.kafka_python.handle import Handle, at_offsets
 from streamnb.kafka.port import (
     BrokerError,
@@ -59,11 +60,15 @@ class Producer(Handle):
         with self._translated():
             self._client.begin_transaction()
 
-    def send_offsets(self, offsets: Mapping[Partition, int], membership: Any) -> None:
+    def send_offsets(
+        self, offsets: Mapping[Partition, int], membership: Any, meanwhile: Meanwhile = nothing
+    ) -> None:
         # An evicted member has generation -1, which the broker takes for a commit that needs no fencing.
         if membership.generation_id < 0 or not membership.member_id:
             raise BrokerError("this worker is no longer a member of its group")
-        self._bounded(self._client.send_offsets_to_transaction, at_offsets(offsets), membership)
+        self._bounded(
+            self._client.send_offsets_to_transaction, at_offsets(offsets), membership, meanwhile=meanwhile
+        )
 
     def commit(self) -> None:
         self._bounded(self._client.commit_transaction)
