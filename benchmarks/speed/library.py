@@ -69,7 +69,7 @@ def _measure(workload: Workload, plan: Plan) -> dict[str, Rates]:
     calls = {peer.name: partial(_one_by_one, peer, singles) for peer in peers}
     return {
         "learn": against(partial(ours.count, *examples), one_pass, size, 3),
-        "refit": against(partial(ours.learn, *examples), five, size, 5),
+        "refit": against(partial(ours.learn, *examples), five, size, 7),
         "batch": against(partial(ours.predict, batch), batches, len(batch), 5),
         "single": against(partial(_one_by_one, ours, singles), calls, len(singles), 5),
     }

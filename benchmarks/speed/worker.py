@@ -110,7 +110,7 @@ class _Races:
         for lane in lanes.values():
             self.rig.burst(lane, messages[: len(messages) // 5])
         trials = {name: partial(self._burst, name, lane, messages) for name, lane in lanes.items()}
-        for name, runs in interleaved(trials, self.plan.rounds(5)).items():
+        for name, runs in interleaved(trials, self.plan.rounds(7)).items():
             self.rates[name], self.cpu[name] = map(list, zip(*runs, strict=True))
             print(f"{name}: {figure(self.rates[name])} a second", file=sys.stderr)
 
