@@ -86,15 +86,18 @@ class Group:
 
     def poll(self, most: int, timeout: float) -> Batch:
         """Only the first record is waited for."""
-        if (ahead := self._taken_ahead()) is not None:
-            return ahead
+        if (batch := self._taken_ahead()) is None:
+            batch = self._next(most, timeout)
+        self._watch.check(busy=bool(batch))
+        return batch
+
+    def _next(self, most: int, timeout: float) -> Batch:
         polled = self._consumer.poll(most, timeout)
         batch = Batch(polled.runs, polled.membership, adrift=bool(polled.adrift))
         for run in batch.runs:
             partition = Partition(run.topic, run.partition)
             batch.starts.setdefault(partition, run.offsets[0])
             batch.offsets[partition] = run.offsets[-1] + 1
-        self._watch.check(busy=bool(batch))
         if not batch:
             # Transaction markers take offsets, which would stand as lag if only records were committed.
             positions = self._consumer.positions().items()
@@ -105,7 +108,7 @@ class Group:
     def _read_ahead(self, most: int) -> None:
         """A failure is kept for the next poll. It is not the commit's, and no `rewind` would mend it."""
         try:
-            self._ahead = self.poll(most, 0) if most else None
+            self._ahead = self._next(most, 0) if most else None
         except BrokerError as error:
             self._ahead = error
 
@@ -118,7 +121,7 @@ class Group:
     def commit(self, batch: Batch, outputs: Iterable[Output], read_ahead: int = 0) -> None:
         """Publish the outputs and move past the batch: both or neither, if delivery is exactly once.
 
-        While a transaction waits for the broker, up to `read_ahead` records are read for the next `poll`.
+        While a transaction waits for the broker, up to `read_ahead` records may be read for the next `poll`.
         Should that poll take part in a rebalance, the offsets are either refused or hold the next owner back.
         """
         producer = self._producer

@@ -169,7 +169,8 @@ class Producer(Protocol):
 
     def send_offsets(
         self, offsets: Mapping[Partition, int], membership: object, meanwhile: Meanwhile = nothing
-    ) -> None: ...
+    ) -> None:
+        """It may call `meanwhile` while it waits."""
 
     def commit(self) -> None: ...
 

@@ -22,9 +22,9 @@ _WORK_SECONDS = 0.1
 """The CPU time that a batch is sized to take."""
 _FIRST_BATCH, _LARGEST_BATCH = 2_000, 50_000
 _QUICK_BATCH = 10_000
-"""A larger batch is scored as it is sent, so that the broker takes in one run while the next is scored.
+"""From this size a batch is scored as it is sent, so that the broker takes in one run while the next is scored.
 
-Only quick scoring lets batches grow so large, so slow scoring stays clear of the transaction's time-out.
+Only quick scoring lets batches grow so large. Should it then turn slow, a failed commit halves the size.
 """
 _POLL_SECONDS = 0.2
 _REWINDS = 5
@@ -113,7 +113,7 @@ class Scorer:
 
     def _poll(self, group: Group) -> Batch:
         batch = group.poll(self._most, _POLL_SECONDS)
-        self.turned_at, self.has_backlog = time.monotonic(), len(batch) > self._most // 4
+        self.turned_at, self.has_backlog = time.monotonic(), len(batch) >= max(self._most // 4, 1)
         self._on_polled()
         if (partitions := group.assignment()) != self.partitions:
             names = sorted(map(str, partitions))
@@ -139,6 +139,9 @@ class Scorer:
                 raise
             group.rewind()
             return False
+        except Exception:
+            group.abandon()
+            raise
         seconds, patience = time.monotonic() - began, self._cluster.settings.transaction_timeout
         self._most = next_size(self._most, len(batch), time.thread_time() - before, seconds / patience)
         self.retrying.worked()

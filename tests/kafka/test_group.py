@@ -113,6 +113,7 @@ def refuse(*_):
 
 
 @pytest.mark.parametrize("fails", [False, True])
+@pytest.mark.parametrize("client", ["confluent"])
 def test_what_is_read_during_a_commit_comes_next_and_only_if_the_commit_holds(cluster, name, fails):
     source, sink = prepared(cluster, name)
     write_transactions(cluster, source, (numbered(10), True))
@@ -134,6 +135,7 @@ def test_what_is_read_during_a_commit_comes_next_and_only_if_the_commit_holds(cl
 
 @pytest.mark.parametrize("fails", [False, True])
 @pytest.mark.parametrize("trouble", ["error", "adrift"])
+@pytest.mark.parametrize("client", ["confluent"])
 def test_trouble_that_is_met_while_reading_ahead_is_not_forgotten(cluster, name, trouble, fails):
     source, sink = prepared(cluster, name)
     publish(cluster, source, numbered(3))

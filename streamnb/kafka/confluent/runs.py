@@ -9,7 +9,7 @@ from confluent_kafka import Message
 
 from streamnb.messages.records import Bundle, Records
 
-_SAMPLED_EVERY = 128
+_SAMPLED_EVERY, _FEWEST_SAMPLED = 64, 8
 _LONGEST = 12_000
 """A run is cut at about this many records, so that its outputs can be sent while the next is scored."""
 
@@ -30,6 +30,7 @@ class _Run:
             _unbroken(messages[0].offset(), messages[-1].offset(), len(messages))
             or [message.offset() for message in messages]
         )
+        every = min(every, len(messages) // _FEWEST_SAMPLED + 1)
         timed = messages[(len(messages) - 1) % every :: every]
         self.times += [message.timestamp()[1] / 1000 for message in timed]
 

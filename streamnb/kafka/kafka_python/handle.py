@@ -10,7 +10,7 @@ from kafka import OffsetAndMetadata, TopicPartition, errors
 from kafka.net.compat import KafkaNetClient
 
 from streamnb.kafka import port
-from streamnb.kafka.bounded import Meanwhile, bounded, nothing
+from streamnb.kafka.bounded import bounded
 from streamnb.kafka.port import (
     BrokerError,
     Forbidden,
@@ -135,10 +135,10 @@ class Handle:
             # When a topic or a connection has just gone it raises errors of all kinds, not only its own.
             raise self._error(error) from None
 
-    def _bounded(self, call: Callable[..., Any], *arguments: Any, meanwhile: Meanwhile = nothing) -> Any:
+    def _bounded(self, call: Callable[..., Any], *arguments: Any) -> Any:
         """For the calls that have no time-out of their own."""
         with self._translated():
-            return bounded(self._settings.timeout, call, *arguments, meanwhile=meanwhile)
+            return bounded(self._settings.timeout, call, *arguments)
 
 
 def at_offsets(offsets: Mapping[Partition, int]) -> dict[Any, Any]:

@@ -63,12 +63,11 @@ class Producer(Handle):
     def send_offsets(
         self, offsets: Mapping[Partition, int], membership: Any, meanwhile: Meanwhile = nothing
     ) -> None:
+        """It skips `meanwhile`: a join that a brief poll begins there would be begun again by the next."""
         # An evicted member has generation -1, which the broker takes for a commit that needs no fencing.
         if membership.generation_id < 0 or not membership.member_id:
             raise BrokerError("this worker is no longer a member of its group")
-        self._bounded(
-            self._client.send_offsets_to_transaction, at_offsets(offsets), membership, meanwhile=meanwhile
-        )
+        self._bounded(self._client.send_offsets_to_transaction, at_offsets(offsets), membership)
 
     def commit(self) -> None:
         self._bounded(self._client.commit_transaction)
