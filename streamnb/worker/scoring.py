@@ -22,7 +22,7 @@ _WORK_SECONDS = 0.1
 """The CPU time that a batch is sized to take."""
 _FIRST_BATCH, _LARGEST_BATCH = 2_000, 50_000
 _QUICK_BATCH = 10_000
-"""From this size a batch is scored as it is sent, so that the broker takes in one run while the next is scored.
+"""From this size a batch is scored as it is sent: the broker takes in one run while the next is scored.
 
 Only quick scoring lets batches grow so large. Should it then turn slow, a failed commit halves the size.
 """
