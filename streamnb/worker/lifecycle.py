@@ -24,7 +24,7 @@ from streamnb.worker.retrying import Retrying
 from streamnb.worker.saving import Saver
 from streamnb.worker.scoring import Scorer
 from streamnb.worker.state import State
-from streamnb.worker.threads import Threads
+from streamnb.worker.threads import Threads, take_turns
 
 log = logging.getLogger(__name__)
 
@@ -109,6 +109,7 @@ class Worker:
         log.info("Stopped", extra={"event": "stopped"})
 
     def _work(self, client_id: str) -> None:
+        take_turns()
         self._starting.run(self._prepare, self._stop)
         if self._stop.is_set():
             return
