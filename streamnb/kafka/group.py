@@ -47,7 +47,7 @@ def new_producer(cluster: Cluster, batch_bytes: int) -> Producer:
 
 
 class Group:
-    """A consumer and a producer, for one thread. After a failed commit, `rewind` or `abandon` it.
+    """A consumer and a producer, for one thread. After a failed commit, `rewind` or close it.
 
     No rebalance callback is needed. A partition changes hands only with a new generation of the group, and
     the broker refuses a transaction that carries an old one.
@@ -124,6 +124,13 @@ class Group:
         While a transaction waits for the broker, up to `read_ahead` records may be read for the next `poll`.
         Should that poll take part in a rebalance, the offsets are either refused or hold the next owner back.
         """
+        try:
+            self._publish(batch, outputs, read_ahead)
+        except Exception:
+            self.abandon()
+            raise
+
+    def _publish(self, batch: Batch, outputs: Iterable[Output], read_ahead: int) -> None:
         producer = self._producer
         if self._transactional:
             self._require_in_step(batch)
@@ -160,8 +167,6 @@ class Group:
         Every rebalance fails the commits that it overtakes. Were those workers to leave and join again,
         each would set off the next rebalance, so the consumer stays.
         """
-        # Whatever became of the transaction, the broker tells the committed offsets only once it has ended.
-        self.abandon()
         if (ahead := self._taken_ahead()) is not None and ahead.adrift:
             self._ahead = Batch([], None, adrift=True)
         # kafka-python would send the aborted transaction's offsets along with the next one.
@@ -177,7 +182,7 @@ class Group:
         self._read.clear()
 
     def abandon(self) -> None:
-        """After a failed commit: an open transaction would hold back every reader."""
+        """An open transaction would hold back every reader, and the committed offsets too."""
         if self._transactional:
             with suppress(BrokerError):
                 self._producer.abort()

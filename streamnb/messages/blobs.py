@@ -47,7 +47,7 @@ class Blobs(NamedTuple):
         sizes: Places = np.maximum(self.ends - self.starts, 0)
         return sizes
 
-    def at(self, rows: NDArray[np.integer] | slice) -> "Blobs":
+    def at(self, rows: NDArray[np.integer]) -> "Blobs":
         return Blobs(self.data, self.starts[rows], self.ends[rows])
 
     def lines(self) -> bytes:

@@ -6,7 +6,7 @@ subtracted exactly however much later.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,22 +82,19 @@ class Columns:
         samples = np.empty(len(distinct), np.intp)
         samples[inverse] = np.arange(len(keys))
         found = zip(*(each[samples].tolist() for each in (classes, eras, guessed)), strict=True)
-        numbers = [
-            self._number(names[owner], era, guess) if owner >= 0 else -1 for owner, era, guess in found
-        ]
+        numbers = [self._number(Column(names[owner], *rest)) if owner >= 0 else -1 for owner, *rest in found]
         if missing := len(self.all) - len(self.totals):
             self.totals = np.concatenate([self.totals, np.zeros(missing, TOTALS)])
         return np.array(numbers, np.int32)[inverse]
 
-    def _number(self, *parts: Any) -> int:
-        """A plain tuple finds its column, and is quicker to make."""
-        if (number := self._numbers.get(cast(Column, parts))) is None:
+    def _number(self, column: Column) -> int:
+        if column not in self._numbers:
             if not self._free:
                 self._free.append(len(self.all))
                 self.all.append(None)
-            number, column = self._free.pop(), Column(*parts)
-            self._numbers[column], self.all[number] = number, column
-        return number
+            self._numbers[column] = self._free.pop()
+            self.all[self._numbers[column]] = column
+        return self._numbers[column]
 
     def release_empty(self) -> None:
         for number in np.flatnonzero(self.totals["labels"] <= 0).tolist():

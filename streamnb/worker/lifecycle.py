@@ -190,4 +190,4 @@ def _log_labels(kind: str, faults: list[Fault], cause: str) -> None:
 def _warm_up(pipeline: Pipeline) -> None:
     """Kernels are compiled or loaded at their first call, and no partition should wait for that."""
     records = Records.of([json.dumps({pipeline.settings.fields.text[0]: "新闻"}).encode()])
-    list(Outcome(pipeline, pipeline.settings.topic_names, MAX_BYTES, 1).outputs([records], ahead=True))
+    list(Outcome(pipeline, pipeline.settings.topic_names, MAX_BYTES, 1).outputs([records], at_once=True))

@@ -15,11 +15,11 @@ _SEED, _ODD, _WORD = 0x9747B28C, 0x5BD1E995, 0xFFFFFFFF
 
 def by_partition(keys: Blobs, partitions: int) -> Places:
     """Rows with the same key, or with none, keep their order."""
-    return np.argsort(destinations(keys, partitions), kind="stable")
+    return np.argsort(_destinations(keys, partitions), kind="stable")
 
 
 @kernel
-def destinations(keys: Blobs, partitions: int) -> NDArray[np.uint16]:
+def _destinations(keys: Blobs, partitions: int) -> NDArray[np.uint16]:
     """Where Java's partitioner, which both clients follow, sends each key. None counts as empty."""
     found = np.empty(len(keys.starts), np.uint16)
     for i in range(len(found)):

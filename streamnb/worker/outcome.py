@@ -10,7 +10,7 @@ from streamnb.kafka.group import Output
 from streamnb.messages import Fault, Records
 from streamnb.messages.blobs import Blobs
 from streamnb.pipeline import Pipeline
-from streamnb.pipeline.outcomes import Scored
+from streamnb.pipeline.outcomes import Outgoing, Scored
 from streamnb.settings.kafka import Topics
 from streamnb.worker.ordering import by_partition
 
@@ -38,29 +38,30 @@ class Outcome:
         self.read_up_to: dict[Partition, float] = {}
         """The timestamp of each partition's last record."""
 
-    def outputs(self, runs: Iterable[Records], *, ahead: bool) -> Iterator[Output]:
-        """Each run is scored when its outputs are asked for, or with `ahead` all of them at once."""
+    def outputs(self, runs: Iterable[Records], *, at_once: bool) -> Iterator[Output]:
+        """Each run is scored when its outputs are asked for, unless all are scored `at_once`."""
         scored = map(self._take, runs)
-        return chain.from_iterable(list(scored) if ahead else scored)
+        return chain.from_iterable(list(scored) if at_once else scored)
 
     def _take(self, records: Records) -> Iterable[Output]:
         topics, partition = self._topics, Partition(records.topic, records.partition)
         if records.times:
             self.read_up_to[partition] = records.times[-1]
-        outputs: Iterable[Output] = ()
         if records.topic == topics.labelled:
-            dead = self._pipeline.check_labels(records, max_bytes=self._max_bytes)
-        else:
-            scored = self._pipeline.score(records, max_bytes=self._max_bytes)
-            self._count(records, scored)
-            guesses = Output(topics.labelled, scored.guesses, [None] * len(scored.guesses))
-            outputs, dead = (
-                chain(self._unpacked(scored.predictions, scored.packed_keys), [guesses]),
-                scored.dead,
-            )
-        if dead.faults:
-            self.faults.append((partition, dead.faults))
-        return chain(outputs, [Output(topics.dead_letter, dead.values, dead.keys)])
+            return self._dead_letters(partition, self._pipeline.check_labels(records, self._max_bytes))
+        scored = self._pipeline.score(records, max_bytes=self._max_bytes)
+        self._count(records, scored)
+        return chain(
+            self._unpacked(scored.predictions, scored.packed_keys),
+            [Output(topics.labelled, scored.guesses, [None] * len(scored.guesses))],
+            self._dead_letters(partition, scored.dead),
+        )
+
+    def _dead_letters(self, partition: Partition, dead: Outgoing) -> list[Output]:
+        if not dead.faults:
+            return []
+        self.faults.append((partition, dead.faults))
+        return [Output(self._topics.dead_letter, dead.values, dead.keys)]
 
     def _count(self, records: Records, scored: Scored) -> None:
         self.messages[records.topic] += len(records)

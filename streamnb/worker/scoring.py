@@ -123,7 +123,7 @@ class Scorer:
 
     def _commit(self, group: Group, batch: Batch, outcome: Outcome, before: float, *, last_try: bool) -> bool:
         """`before` is the thread's time at the poll. False if it failed, and the group has been rewound."""
-        outputs = outcome.outputs(batch.runs, ahead=len(batch) < _QUICK_BATCH)
+        outputs = outcome.outputs(batch.runs, at_once=len(batch) < _QUICK_BATCH)
         began = time.monotonic()
         try:
             group.commit(batch, outputs, self._most if len(batch) >= self._most and not batch.adrift else 0)
@@ -135,13 +135,9 @@ class Scorer:
                 "A commit failed, so its input is read again: %s", error, extra={"event": "commit_failed"}
             )
             if last_try or isinstance(error, Refused | TooLarge):
-                group.abandon()
                 raise
             group.rewind()
             return False
-        except Exception:
-            group.abandon()
-            raise
         seconds, patience = time.monotonic() - began, self._cluster.settings.transaction_timeout
         self._most = next_size(self._most, len(batch), time.thread_time() - before, seconds / patience)
         self.retrying.worked()

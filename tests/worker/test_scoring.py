@@ -91,7 +91,7 @@ def test_outputs_keep_their_keys_and_the_order_of_each_key_across_partitions(bar
 
 
 def test_an_unforeseen_error_while_scoring_leaves_no_transaction_open(model, monkeypatch):
-    def outputs(*_, ahead):
+    def outputs(*_, at_once):
         yield Output(model.topics.predictions, [b"{}"], [None])
         raise MemoryError
 

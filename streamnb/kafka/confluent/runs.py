@@ -36,10 +36,15 @@ class _Run:
 
     def records(self) -> Records:
         offsets = _unbroken(self.offsets[0][0], self.offsets[-1][-1], len(self.values))
-        return Records(
-            *(self.values, self.keys, self.topic, self.partition),
-            offsets or list(chain(*self.offsets)),
-            self.times,
+        every = offsets or list(chain(*self.offsets))
+        return Records(self.values, self.keys, self.topic, self.partition, every, self.times)
+
+    def takes(self, message: Any) -> bool:
+        """A partition that was taken away and given back may start again further back."""
+        return (
+            (self.topic, self.partition) == (message.topic(), message.partition())
+            and self.offsets[-1][-1] < message.offset()
+            and len(self.values) < _LONGEST
         )
 
 
@@ -58,18 +63,9 @@ class Runs:
         for topic, of_topic in groupby(messages, Message.topic):
             for partition, of_partition in groupby(of_topic, Message.partition):
                 own = list(of_partition)
-                if not self._continues(own[0]):
+                if not (self._runs and self._runs[-1].takes(own[0])):
                     self._runs.append(_Run(str(topic), int(partition or 0)))
                 self._runs[-1].add(own, _SAMPLED_EVERY if topic in self._sampled else 1)
-
-    def _continues(self, message: Any) -> bool:
-        """A partition that was taken away and given back may start again further back."""
-        return any(
-            (run.topic, run.partition) == (message.topic(), message.partition())
-            and run.offsets[-1][-1] < message.offset()
-            and len(run.values) < _LONGEST
-            for run in self._runs[-1:]
-        )
 
     def records(self) -> list[Records]:
         return [run.records() for run in self._runs]
