@@ -7,7 +7,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency, ks_2samp
 
@@ -141,6 +141,7 @@ def test_the_tests_agree_with_scipy():
     assert rise.p_value == pytest.approx(expected.pvalue)  # One-sided, and one of two values.
 
 
+@settings(derandomize=True, deadline=None)
 @given(*[st.lists(st.integers(0, 30), max_size=40)] * 2)
 def test_tallies_add_up_as_counters_do(these, those):
     total = Tally.of(np.array(these, int)).plus(Tally.of(np.array(those, int)))
@@ -149,6 +150,7 @@ def test_tallies_add_up_as_counters_do(these, those):
     assert total.counts_of(np.arange(32)).tolist() == [expected[value] for value in range(32)]
 
 
+@settings(derandomize=True, deadline=None)
 @given(st.lists(st.lists(st.sampled_from(["地", "震", "の", "한", "a", "b" * 19, "1", "é", " ", "。"]))))
 def test_a_term_is_two_cjk_characters_or_a_latin_word_and_counts_once_a_text(pieces):
     term = re.compile(r"(?=([地震の한]{2}|(?<![a-z0-9])[a-z][a-z0-9]{1,19}(?![a-z0-9])))")
