@@ -1,19 +1,15 @@
 """A time limit for the calls of a client that have none, or do not keep it."""
 
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
 from typing import Any
 
-Meanwhile = Callable[[], object]
-"""Work for the calling thread while it waits for the broker. It must not raise."""
+Meanwhile = Iterable[object]
+"""Steps of work for the calling thread while it waits for the broker. A wait leaves the rest to the next."""
 
 
-def nothing() -> None:
-    pass
-
-
-def bounded(seconds: float, call: Callable[..., Any], *arguments: Any, meanwhile: Meanwhile = nothing) -> Any:
+def bounded(seconds: float, call: Callable[..., Any], *arguments: Any, meanwhile: Meanwhile = ()) -> Any:
     """Raises TimeoutError, and leaves the call behind on its thread, if it has not returned in time."""
     outcome: Future[Any] = Future()
 
@@ -24,5 +20,11 @@ def bounded(seconds: float, call: Callable[..., Any], *arguments: Any, meanwhile
             outcome.set_exception(error)
 
     threading.Thread(target=run, name="kafka-call", daemon=True).start()
-    meanwhile()
-    return outcome.result(seconds)
+    try:
+        for _ in meanwhile:
+            if outcome.done():
+                break
+    finally:
+        # Even after a step that raises: the client takes no other call until this one is over.
+        wait([outcome], seconds)
+    return outcome.result(0)

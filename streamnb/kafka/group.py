@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
+from streamnb.kafka.bounded import Meanwhile
 from streamnb.kafka.cluster import Cluster
 from streamnb.kafka.port import CLIENT_ID, Bounds, BrokerError, Partition, Producer
 from streamnb.kafka.watch import Watch
@@ -21,6 +22,8 @@ class Batch:
     """What to commit: for each partition, the offset after the last one read."""
     adrift: bool = False
     """Some partition is no longer being read: commit this batch, then `anchor`."""
+    full: bool = False
+    """It has as many records as were asked for, so more are probably waiting."""
 
     def __len__(self) -> int:
         return sum(map(len, self.runs))
@@ -98,6 +101,7 @@ class Group:
             partition = Partition(run.topic, run.partition)
             batch.starts.setdefault(partition, run.offsets[0])
             batch.offsets[partition] = run.offsets[-1] + 1
+        batch.full = len(batch) >= most
         if not batch:
             # Transaction markers take offsets, which would stand as lag if only records were committed.
             positions = self._consumer.positions().items()
@@ -105,12 +109,18 @@ class Group:
         self._read |= batch.offsets
         return batch
 
-    def _read_ahead(self, most: int) -> None:
-        """A failure is kept for the next poll. It is not the commit's, and no `rewind` would mend it."""
+    def read_ahead(self, most: int) -> list[Records]:
+        """During a commit: the runs that the next `poll` will give, unless the group is rewound.
+
+        Should this take part in a rebalance, the commit's offsets are either refused or hold the next owner
+        back. A failure is kept for the next poll: it is not the commit's, and no `rewind` would mend it.
+        """
         try:
-            self._ahead = self._next(most, 0) if most else None
+            self._ahead = batch = self._next(most, 0)
         except BrokerError as error:
             self._ahead = error
+            return []
+        return batch.runs
 
     def _taken_ahead(self) -> Batch | None:
         ahead, self._ahead = self._ahead, None
@@ -118,19 +128,18 @@ class Group:
             raise ahead
         return ahead
 
-    def commit(self, batch: Batch, outputs: Iterable[Output], read_ahead: int = 0) -> None:
+    def commit(self, batch: Batch, outputs: Iterable[Output], meanwhile: Meanwhile = ()) -> None:
         """Publish the outputs and move past the batch: both or neither, if delivery is exactly once.
 
-        While a transaction waits for the broker, up to `read_ahead` records may be read for the next `poll`.
-        Should that poll take part in a rebalance, the offsets are either refused or hold the next owner back.
+        While a transaction waits for the broker, it may take some steps of `meanwhile`.
         """
         try:
-            self._publish(batch, outputs, read_ahead)
+            self._publish(batch, outputs, iter(meanwhile))
         except Exception:
             self.abandon()
             raise
 
-    def _publish(self, batch: Batch, outputs: Iterable[Output], read_ahead: int) -> None:
+    def _publish(self, batch: Batch, outputs: Iterable[Output], meanwhile: Meanwhile) -> None:
         producer = self._producer
         if self._transactional:
             self._require_in_step(batch)
@@ -139,9 +148,9 @@ class Group:
             if output.values:
                 producer.send(*output)
         if self._transactional:
-            producer.send_offsets(batch.offsets, batch.membership, lambda: self._read_ahead(read_ahead))
-            producer.flush()
-            producer.commit()
+            producer.send_offsets(batch.offsets, batch.membership, meanwhile)
+            producer.flush(meanwhile)
+            producer.commit(meanwhile)
         else:
             producer.flush()
             # No generation fences this commit, and a partition's new owner may be further on.

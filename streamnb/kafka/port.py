@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from streamnb.errors import StreamnbError
-from streamnb.kafka.bounded import Meanwhile, nothing
+from streamnb.kafka.bounded import Meanwhile
 from streamnb.messages import Records
 from streamnb.settings.kafka import KafkaSettings
 
@@ -158,21 +158,22 @@ class Consumer(Protocol):
 
 
 class Producer(Protocol):
+    """An adapter may take steps of `meanwhile`, if its consumer can be polled during a transaction."""
+
     def __init__(self, settings: KafkaSettings, batch_bytes: int, transactional_id: str | None) -> None: ...
 
     def send(self, topic: str, values: Sequence[bytes], keys: Sequence[bytes | None]) -> None: ...
 
-    def flush(self) -> None:
+    def flush(self, meanwhile: Meanwhile = ()) -> None:
         """Returns once every record is acknowledged, and raises if one was not."""
 
     def begin(self) -> None: ...
 
     def send_offsets(
-        self, offsets: Mapping[Partition, int], membership: object, meanwhile: Meanwhile = nothing
-    ) -> None:
-        """It may call `meanwhile` while it waits."""
+        self, offsets: Mapping[Partition, int], membership: object, meanwhile: Meanwhile = ()
+    ) -> None: ...
 
-    def commit(self) -> None: ...
+    def commit(self, meanwhile: Meanwhile = ()) -> None: ...
 
     def abort(self) -> None: ...
 

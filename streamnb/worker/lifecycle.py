@@ -1,6 +1,5 @@
 """The worker from start to stop: restore, replay, wait for labels, serve, write a last snapshot."""
 
-import gc
 import json
 import logging
 import threading
@@ -13,7 +12,7 @@ from streamnb.messages import Fault, Records
 from streamnb.pipeline import Learned, Pipeline
 from streamnb.pipeline.pipeline import MAX_BYTES
 from streamnb.settings import Settings
-from streamnb.worker import addresses, label_log
+from streamnb.worker import addresses, label_log, tuning
 from streamnb.worker.endpoints import listen
 from streamnb.worker.gauges import Gauges
 from streamnb.worker.lag import LagMeter
@@ -24,7 +23,7 @@ from streamnb.worker.retrying import Retrying
 from streamnb.worker.saving import Saver
 from streamnb.worker.scoring import Scorer
 from streamnb.worker.state import State
-from streamnb.worker.threads import Threads, take_turns
+from streamnb.worker.threads import Threads
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +108,8 @@ class Worker:
         log.info("Stopped", extra={"event": "stopped"})
 
     def _work(self, client_id: str) -> None:
-        take_turns()
+        tuning.take_turns()
+        tuning.keep_heap_whole()
         self._starting.run(self._prepare, self._stop)
         if self._stop.is_set():
             return
@@ -119,9 +119,7 @@ class Worker:
         self._threads.start("lag", lambda: self._lag.run(self._stop))
         if pipeline := self._ready_pipeline():
             _warm_up(pipeline)
-            # By default the collector would walk every batch many times over, and all that was loaded too.
-            gc.freeze()
-            gc.set_threshold(200_000)
+            tuning.collect_seldom()
             self._scorer.run(pipeline, client_id, self._stop)
 
     def _prepare(self) -> None:
@@ -190,4 +188,4 @@ def _log_labels(kind: str, faults: list[Fault], cause: str) -> None:
 def _warm_up(pipeline: Pipeline) -> None:
     """Kernels are compiled or loaded at their first call, and no partition should wait for that."""
     records = Records.of([json.dumps({pipeline.settings.fields.text[0]: "新闻"}).encode()])
-    list(Outcome(pipeline, pipeline.settings.topic_names, MAX_BYTES, 1).outputs([records], at_once=True))
+    list(Outcome(pipeline, pipeline.settings.topic_names, MAX_BYTES, 1, [records]).outputs())

@@ -1,7 +1,7 @@
 """What a batch comes to: the records to publish, and the counts to report once they are committed."""
 
 import logging
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
@@ -23,10 +23,14 @@ _PIECE = 1000
 
 
 class Outcome:
-    def __init__(self, pipeline: Pipeline, topics: Topics, max_bytes: int, partitions: int) -> None:
+    def __init__(
+        self, pipeline: Pipeline, topics: Topics, max_bytes: int, partitions: int, runs: list[Records]
+    ) -> None:
         """`partitions` are those of the predictions' topic. A count that is out of date only costs time."""
         self._pipeline, self._topics, self._max_bytes = pipeline, topics, max_bytes
         self._partitions = partitions
+        self.runs, self._unscored = runs, iter(runs)
+        self._unsent: deque[Iterable[Output]] = deque()
         self.messages: Counter[str] = Counter()
         """By unlabelled topic."""
         self.decisions: Counter[tuple[str, str, str]] = Counter()
@@ -38,10 +42,20 @@ class Outcome:
         self.read_up_to: dict[Partition, float] = {}
         """The timestamp of each partition's last record."""
 
-    def outputs(self, runs: Iterable[Records], *, at_once: bool) -> Iterator[Output]:
-        """Each run is scored when its outputs are asked for, unless all are scored `at_once`."""
-        scored = map(self._take, runs)
-        return chain.from_iterable(list(scored) if at_once else scored)
+    def score_run(self) -> bool:
+        """Score the next run before its outputs are asked for. False if none is left."""
+        if (records := next(self._unscored, None)) is not None:
+            self._unsent.append(self._take(records))
+        return records is not None
+
+    def score(self) -> None:
+        while self.score_run():
+            pass
+
+    def outputs(self) -> Iterator[Output]:
+        """A run that is not yet scored is scored when its turn comes."""
+        while self._unsent or self.score_run():
+            yield from self._unsent.popleft()
 
     def _take(self, records: Records) -> Iterable[Output]:
         topics, partition = self._topics, Partition(records.topic, records.partition)

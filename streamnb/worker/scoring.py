@@ -12,6 +12,7 @@ from streamnb.kafka.group import Batch, Gap, Group
 from streamnb.kafka.publisher import FRAMING_BYTES
 from streamnb.pipeline import Pipeline
 from streamnb.settings import Settings
+from streamnb.worker.head_start import HeadStart
 from streamnb.worker.metrics import Metrics
 from streamnb.worker.outcome import Outcome
 from streamnb.worker.retrying import Retrying
@@ -22,7 +23,7 @@ _WORK_SECONDS = 0.1
 """The CPU time that a batch is sized to take."""
 _FIRST_BATCH, _LARGEST_BATCH = 2_000, 50_000
 _QUICK_BATCH = 10_000
-"""From this size a batch is scored as it is sent: the broker takes in one run while the next is scored.
+"""From this size a batch is scored inside transactions, so that the broker and the worker are both busy.
 
 Only quick scoring lets batches grow so large. Should it then turn slow, a failed commit halves the size.
 """
@@ -81,14 +82,14 @@ class Scorer:
             self.turned_at = time.monotonic()
             predictions, *_ = self._cluster.topics(self._written)
             batch_bytes = min(self._ceiling, *map(self._cluster.batch_bytes, self._written))
-            blank = partial(
+            begin = partial(
                 Outcome, pipeline, self._topics, batch_bytes - FRAMING_BYTES, len(predictions.partitions)
             )
             try:
                 with Group(
                     self._cluster, self._read, batch_bytes, client_id, self._topics.unlabelled
                 ) as group:
-                    self._score(group, blank, stop)
+                    self._score(group, HeadStart(group, begin), stop)
             except TooLarge:
                 self._shrink(batch_bytes)
                 raise
@@ -98,13 +99,13 @@ class Scorer:
         while not stop.is_set():
             self.retrying.run(serve, stop)
 
-    def _score(self, group: Group, blank: Callable[[], Outcome], stop: threading.Event) -> None:
+    def _score(self, group: Group, ahead: HeadStart, stop: threading.Event) -> None:
         failures = 0
         while not stop.is_set():
-            before = time.thread_time()
+            before = time.thread_time() - ahead.seconds
             batch = self._poll(group)
             if batch.offsets:
-                committed = self._commit(group, batch, blank(), before, last_try=failures >= _REWINDS)
+                committed = self._commit(group, batch, ahead, before, last_try=failures >= _REWINDS)
                 failures = 0 if committed else failures + 1
             else:
                 self.retrying.worked()
@@ -121,12 +122,15 @@ class Scorer:
             self.partitions = partitions
         return batch
 
-    def _commit(self, group: Group, batch: Batch, outcome: Outcome, before: float, *, last_try: bool) -> bool:
+    def _commit(self, group: Group, batch: Batch, ahead: HeadStart, before: float, *, last_try: bool) -> bool:
         """`before` is the thread's time at the poll. False if it failed, and the group has been rewound."""
-        outputs = outcome.outputs(batch.runs, at_once=len(batch) < _QUICK_BATCH)
+        outcome, quick = ahead.outcome(batch), len(batch) >= _QUICK_BATCH
+        if not quick:
+            outcome.score()
+        meanwhile = ahead.steps(self._most, score=quick) if batch.full and not batch.adrift else ()
         began = time.monotonic()
         try:
-            group.commit(batch, outputs, self._most if len(batch) >= self._most and not batch.adrift else 0)
+            group.commit(batch, outcome.outputs(), meanwhile)
         except BrokerError as error:
             self._metrics.commits.labels("failed").inc()
             # It may have outlasted its time-out.
@@ -139,7 +143,8 @@ class Scorer:
             group.rewind()
             return False
         seconds, patience = time.monotonic() - began, self._cluster.settings.transaction_timeout
-        self._most = next_size(self._most, len(batch), time.thread_time() - before, seconds / patience)
+        work = time.thread_time() - ahead.seconds - before
+        self._most = next_size(self._most, len(batch), work, seconds / patience)
         self.retrying.worked()
         self._metrics.committed(outcome, seconds)
         self.read_up_to |= outcome.read_up_to

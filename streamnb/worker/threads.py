@@ -1,11 +1,8 @@
 """Threads that live and die together."""
 
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 
 class Threads:
@@ -35,14 +32,3 @@ class Threads:
         for thread in self._started:
             thread.join(max(0.0, deadline - time.monotonic()))
         return [thread.name for thread in self._started if thread.is_alive()]
-
-
-def take_turns() -> None:
-    """Let this thread, and those that it starts, wait for a busy core in place of interrupting it.
-
-    The clients' threads wake a thousand times a second, and each switch costs the scoring its cache.
-    """
-    if sys.platform == "linux":
-        with suppress(OSError):
-            if os.sched_getscheduler(0) == os.SCHED_OTHER:
-                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

@@ -4,6 +4,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
+from itertools import count
 
 import pytest
 
@@ -36,11 +37,11 @@ def copied(batch, sink):
     return [Output(sink, run.values, run.keys) for run in batch.runs]
 
 
-def copy(group, sink, count):
-    while count > 0:
-        batch = next_batch(group, count)
+def copy(group, sink, left):
+    while left > 0:
+        batch = next_batch(group, left)
         group.commit(batch, copied(batch, sink))
-        count -= len(batch)
+        left -= len(batch)
 
 
 def expect(cluster, topic, values):
@@ -119,13 +120,14 @@ def test_what_is_read_during_a_commit_comes_next_and_only_if_the_commit_holds(cl
     write_transactions(cluster, source, (numbered(10), True))
     with Group(cluster, [source], SIZE) as group:
         batch = next_batch(group, 3)
+        assert batch.full
         if fails:
-            group._producer.flush = refuse
+            group._producer.commit = refuse
             with pytest.raises(BrokerError):
-                group.commit(batch, copied(batch, sink), read_ahead=4)
+                group.commit(batch, copied(batch, sink), map(group.read_ahead, [4]))
             group.rewind()
         else:
-            group.commit(batch, copied(batch, sink), read_ahead=4)
+            group.commit(batch, copied(batch, sink), map(group.read_ahead, [4]))
         batch = next_batch(group, 2)
         assert list(batch.runs[0].offsets) == ([0, 1] if fails else [3, 4, 5, 6])
         group.commit(batch, copied(batch, sink))
@@ -143,15 +145,47 @@ def test_trouble_that_is_met_while_reading_ahead_is_not_forgotten(cluster, name,
         batch, poll = next_batch(group), group._consumer.poll
         group._consumer.poll = refuse if trouble == "error" else lambda *_: Polled(adrift={("other", 0)})
         if fails:
-            group._producer.flush = refuse
+            group._producer.commit = refuse
         with pytest.raises(BrokerError) if fails else nullcontext():
-            group.commit(batch, copied(batch, sink), read_ahead=4)
+            group.commit(batch, copied(batch, sink), map(group.read_ahead, [4]))
         group._consumer.poll = poll
         with pytest.raises(BrokerError, match="refused") if trouble == "error" else nullcontext():
             if fails:
                 group.rewind()
             assert group.poll(10, 0).adrift
     expect(cluster, sink, [] if fails else numbered(3))
+
+
+@pytest.mark.parametrize("client", ["confluent"])
+def test_a_commit_does_not_wait_for_the_work_that_fills_its_waits(cluster, name):
+    source, sink = prepared(cluster, name)
+    publish(cluster, source, numbered(3))
+    with Group(cluster, [source], SIZE) as group:
+        batch, endless = next_batch(group), count()
+        group.commit(batch, copied(batch, sink), (time.sleep(0.001) for _ in endless))
+        assert not batch.full
+        assert next(endless) >= 2
+    expect(cluster, sink, numbered(3))
+
+
+@pytest.mark.parametrize(
+    ("client", "waiting"), [("confluent", False), ("confluent", True), ("kafka-python", False)]
+)
+def test_an_unforeseen_error_leaves_no_transaction_open(cluster, name, waiting):
+    def failing(first):
+        yield from first
+        raise MemoryError
+
+    source, sink = prepared(cluster, name)
+    publish(cluster, source, numbered(3))
+    with Group(cluster, [source], SIZE) as group:
+        outputs = copied(batch := next_batch(group), sink)
+        with pytest.raises(MemoryError):
+            group.commit(batch, *((outputs, failing([])) if waiting else (failing(outputs),)))
+        # The client would refuse to begin a transaction inside another.
+        group._producer.begin()
+        assert cluster.committed([Partition(source, 0)]) == {Partition(source, 0): 0}
+    assert read(cluster, sink) == []
 
 
 def test_a_batch_from_before_a_rebalance_is_not_committed_after_it(cluster, name):

@@ -1,11 +1,10 @@
 import json
 import time
-from types import SimpleNamespace
 
 import pytest
 
 from streamnb.kafka import BrokerError
-from streamnb.kafka.group import Batch, Group, Output
+from streamnb.kafka.group import Group
 from streamnb.messages import Records
 from streamnb.worker import scoring
 from tests.kafka import helpers
@@ -60,7 +59,7 @@ def test_a_failed_commit_loses_and_repeats_nothing(model, client, monkeypatch, q
         commit(group, batch, *rest)
 
     def refuse(offsets, membership, meanwhile):
-        meanwhile()
+        list(meanwhile)
         raise BrokerError("an old generation")
 
     monkeypatch.setattr(Group, "commit", failing)
@@ -88,20 +87,6 @@ def test_outputs_keep_their_keys_and_the_order_of_each_key_across_partitions(bar
                 found.setdefault(key, []).append(int(json.loads(value)["id"]))
     found[None].sort()
     assert found == {key: list(range(first, 300, 11)) for first, key in enumerate(keys[:11])}
-
-
-def test_an_unforeseen_error_while_scoring_leaves_no_transaction_open(model, monkeypatch):
-    def outputs(*_, at_once):
-        yield Output(model.topics.predictions, [b"{}"], [None])
-        raise MemoryError
-
-    abandoned, abandon = [], Group.abandon
-    monkeypatch.setattr(Group, "abandon", lambda group: abandoned.append(abandon(group)))
-    with Group(model.cluster, [model.inbox], 1_000_000) as group, pytest.raises(MemoryError):
-        scoring.Scorer(model.settings, model.cluster, None, None)._commit(
-            group, Batch([], None), SimpleNamespace(outputs=outputs), 0, last_try=False
-        )
-    assert abandoned
 
 
 def test_several_input_topics_and_new_partitions_are_all_served(model, client):

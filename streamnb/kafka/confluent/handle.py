@@ -8,7 +8,7 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from streamnb.kafka import port
-from streamnb.kafka.bounded import Meanwhile, bounded, nothing
+from streamnb.kafka.bounded import Meanwhile, bounded
 from streamnb.kafka.port import (
     BrokerError,
     Forbidden,
@@ -105,7 +105,7 @@ class Handle:
         except KafkaException as failure:
             raise self._error(failure.args[0]) from None
 
-    def _bounded(self, call: Callable[..., Any], *arguments: Any, meanwhile: Meanwhile = nothing) -> None:
+    def _bounded(self, call: Callable[..., Any], *arguments: Any, meanwhile: Meanwhile = ()) -> None:
         """Passes the time-out last. When a broker restarts, librdkafka may overrun it for good."""
         with self._translated():
             try:

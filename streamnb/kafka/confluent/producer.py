@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 
 import confluent_kafka as rd
 from confluent_kafka import KafkaError, KafkaException
 
-from streamnb.kafka.bounded import Meanwhile, nothing
+from streamnb.kafka.bounded import Meanwhile
 from streamnb.kafka.confluent.handle import Handle, at_offsets
 from streamnb.kafka.port import (
     Partition,
@@ -61,8 +62,11 @@ class Producer(Handle):
                     self.flush()
                     produce(topic, value, key)
 
-    def flush(self) -> None:
+    def flush(self, meanwhile: Meanwhile = ()) -> None:
         with self._translated():
+            for _ in meanwhile:
+                if not self._client.flush(0):
+                    break
             waiting = self._client.flush(self._timeout + 1)
         if self._failures:
             raise self._error(self._failures[0])
@@ -74,19 +78,16 @@ class Producer(Handle):
             self._client.begin_transaction()
 
     def send_offsets(
-        self, offsets: Mapping[Partition, int], membership: object, meanwhile: Meanwhile = nothing
+        self, offsets: Mapping[Partition, int], membership: object, meanwhile: Meanwhile = ()
     ) -> None:
-        def both() -> None:
-            # This ends the lingering, and takes the delivery reports that have come.
-            self._client.flush(0.002)
-            meanwhile()
-
+        # A short flush ends the lingering, and takes the delivery reports that have come.
+        steps = chain(map(self._client.flush, [0.002]), meanwhile)
         self._bounded(
-            self._client.send_offsets_to_transaction, at_offsets(offsets), membership, meanwhile=both
+            self._client.send_offsets_to_transaction, at_offsets(offsets), membership, meanwhile=steps
         )
 
-    def commit(self) -> None:
-        self._bounded(self._client.commit_transaction)
+    def commit(self, meanwhile: Meanwhile = ()) -> None:
+        self._bounded(self._client.commit_transaction, meanwhile=meanwhile)
 
     def abort(self) -> None:
         self._bounded(self._client.abort_transaction)

@@ -6,7 +6,7 @@ from typing import Any
 
 from kafka import KafkaProducer
 
-from streamnb.kafka.bounded import Meanwhile, nothing
+from streamnb.kafka.bounded import Meanwhile
 from streamnb.kafka.kafka_python.handle import Handle, at_offsets
 from streamnb.kafka.port import (
     BrokerError,
@@ -16,6 +16,8 @@ from streamnb.settings.kafka import KafkaSettings
 
 
 class Producer(Handle):
+    """It skips `meanwhile`: a join that a brief poll begins there would be begun again by the next."""
+
     def __init__(self, settings: KafkaSettings, batch_bytes: int, transactional_id: str | None) -> None:
         super().__init__(
             settings,
@@ -47,7 +49,7 @@ class Producer(Handle):
         with self._translated():
             self._sent += [send(topic, value, key) for value, key in zip(values, keys, strict=True)]
 
-    def flush(self) -> None:
+    def flush(self, meanwhile: Meanwhile = ()) -> None:
         sent, self._sent = self._sent, []
         with self._translated():
             # flush() returns normally although a record failed.
@@ -61,15 +63,14 @@ class Producer(Handle):
             self._client.begin_transaction()
 
     def send_offsets(
-        self, offsets: Mapping[Partition, int], membership: Any, meanwhile: Meanwhile = nothing
+        self, offsets: Mapping[Partition, int], membership: Any, meanwhile: Meanwhile = ()
     ) -> None:
-        """It skips `meanwhile`: a join that a brief poll begins there would be begun again by the next."""
         # An evicted member has generation -1, which the broker takes for a commit that needs no fencing.
         if membership.generation_id < 0 or not membership.member_id:
             raise BrokerError("this worker is no longer a member of its group")
         self._bounded(self._client.send_offsets_to_transaction, at_offsets(offsets), membership)
 
-    def commit(self) -> None:
+    def commit(self, meanwhile: Meanwhile = ()) -> None:
         self._bounded(self._client.commit_transaction)
 
     def abort(self) -> None:
