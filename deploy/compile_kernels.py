@@ -34,8 +34,10 @@ def records(messages: list[dict[str, object]]) -> Records:
     return Records.of([json.dumps(message).encode() for message in messages])
 
 
-def exercise(settings: Settings) -> None:
+def exercise(settings: Settings, extra_classes: int = 0) -> None:
     lines = [line | {"length": len(line["text"]), "time": "2027-01-04"} for line in headlines()]
+    for number, line in enumerate(lines[:extra_classes]):
+        line["label"] = str(number)
     reposts = [line | {"id": f"repost of {line['id']}"} for line in lines[:50]]
     pipeline = Pipeline(settings)
     pipeline.learn(records(lines[:800] + reposts))
@@ -59,3 +61,5 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     for variant in VARIANTS:
         exercise(Settings(**variant))
+    # From 16 classes on, rows are stored another way.
+    exercise(Settings(), extra_classes=16)

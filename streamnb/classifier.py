@@ -21,6 +21,8 @@ from streamnb.shortcut import answer
 from streamnb.text import Features
 
 _FLOAT = np.dtype(np.float32)
+_ANSWERS: dict[int, Callable[..., None]] = {}
+"""The kernel for each way of storing rows, by the bytes of a value."""
 
 Columns = Mapping[str, Iterable[Any]]
 
@@ -38,7 +40,6 @@ class Classifier(Learner):
 
     _loaded: Mapping[str, State] = MappingProxyType({})
     """Every task of the file that it came from, so that saving it loses none."""
-    _answer: Callable[..., None] | None = None
 
     def learn(
         self,
@@ -94,9 +95,9 @@ class Classifier(Learner):
         scores = np.empty((count, rules.shape[1]), _FLOAT)
         verdicts, unseen = np.empty((4, count), _FLOAT), np.empty(count, _FLOAT)
         arguments = self.featurizer.pack(listed), tables, table.arguments, rules, scores, verdicts, unseen
-        if not self._answer:
-            self._answer = undispatched(answer, *arguments)
-        self._answer(*arguments)
+        if not (kernel := _ANSWERS.get(size := table.rows.itemsize)):
+            kernel = _ANSWERS[size] = undispatched(answer, *arguments)
+        kernel(*arguments)
         return policy.result(scores, verdicts, unseen)
 
     def explain(self, text: str, label: Any = None, fields: Mapping[str, Any] | None = None) -> Explanation:

@@ -2,7 +2,8 @@
 
 The loops over classes are too short for the compiler to vectorise, so kernels say it outright. `+ - * /`
 work between lanes, or lanes and a number. Each step is plain IEEE arithmetic, so every processor gives the
-same bits. Offsets count elements of a C-contiguous array, whatever its shape.
+same bits. Offsets count elements of a C-contiguous array, whatever its shape. An array of int16 is read
+as whole numbers, and written to the nearest that it can hold.
 """
 
 import operator
@@ -27,6 +28,9 @@ Lanes = Any
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_INT, LANES)
+_SHORTS = ir.VectorType(ir.IntType(16), LANES)
+_ROUNDER = 12582912.0
+"""Adding 1.5 × 2^23 rounds a float32, and leaves the whole number in its low bits."""
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -45,14 +49,14 @@ _REGISTERS = types.CPointer(types.float32)
 
 
 def width_for(classes: int) -> int:
-    """The length of a row with a lane for each class and at least one to spare."""
-    return (classes // LANES + 1) * LANES
+    """The length of a row with a lane for each class, and room for `last`: in wide rows even of int16."""
+    return LANES if classes < LANES else ((classes + 1) // LANES + 1) * LANES
 
 
-def aligned_zeros(rows: int, width: int) -> NDArray[np.float32]:
+def aligned_zeros(rows: int, width: int, kind: type = np.float32) -> NDArray[Any]:
     """A table whose rows start on cache lines."""
-    flat = np.zeros(rows * width + LANES, np.float32)
-    skip = -flat.ctypes.data % (LANES * 4) // 4
+    flat: NDArray[Any] = np.zeros(rows * width + 2 * LANES, kind)
+    skip = -flat.ctypes.data % (LANES * 4) // flat.itemsize
     return flat[skip : skip + rows * width].reshape(rows, width)
 
 
@@ -145,7 +149,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: A
 
 def _holds_lanes(array: Any) -> bool:
     if isinstance(array, types.Array):
-        return bool(array.dtype == types.float32 and array.layout == "C")
+        return bool(array.dtype in (types.float32, types.int16) and array.layout == "C")
     return bool(array == _REGISTERS)
 
 
@@ -157,18 +161,65 @@ def _registers(_: Any) -> Any:
     return _REGISTERS(), generate
 
 
+def _stored(array: Any) -> Any:
+    return _SHORTS if array.dtype == types.int16 else _FLOATS
+
+
+def _shortened(builder: Any, x: Any) -> Any:
+    return builder.trunc(builder.bitcast(builder.fadd(x, _FLOATS([_ROUNDER] * LANES)), _INTS), _SHORTS)
+
+
 def _load(_: Any, array: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values, _FLOATS), align=4, typ=_FLOATS)
+        kind = _stored(array)
+        value = builder.load(_address(context, builder, signature, values, kind), align=2, typ=kind)
+        return value if kind is _FLOATS else builder.sitofp(value, _FLOATS)
 
     return (_LANES(array, offset), generate) if _holds_lanes(array) else None
 
 
 def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values, _FLOATS), align=4)
+        kind, x = _stored(array), values[2]
+        if kind is _SHORTS:
+            low, high = _FLOATS([-32768.0] * LANES), _FLOATS([32767.0] * LANES)
+            x = _where_less(builder, x, low, low, x)
+            x = _shortened(builder, _where_less(builder, high, x, high, x))
+        builder.store(x, _address(context, builder, signature, values, kind), align=2)
 
     return (types.void(array, offset, _LANES), generate) if _holds_lanes(array) else None
+
+
+def _subtract(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        kind = _stored(array)
+        address = _address(context, builder, signature, values, kind)
+        x = builder.load(address, align=2, typ=kind)
+        if kind is _SHORTS:
+            x = _call(builder, "llvm.ssub.sat.v16i16", kind, x, _shortened(builder, values[2]))
+        else:
+            x = builder.fsub(x, values[2])
+        builder.store(x, address, align=2)
+
+    return (types.void(array, offset, _LANES), generate) if _holds_lanes(array) else None
+
+
+def _before(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.gep(_address(context, builder, signature, values, ir.FloatType()), [_INT(-1)])
+
+
+def _last(_: Any, array: Any, end: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_before(context, builder, signature, values), typ=ir.FloatType())
+
+    return (types.float32(array, end), generate) if _holds_lanes(array) else None
+
+
+def _set_last(_: Any, array: Any, end: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _before(context, builder, signature, values))
+
+    return (types.void(array, end, types.float32), generate) if _holds_lanes(array) else None
 
 
 def _prefetch(_: Any, array: Any, offset: Any) -> Any:
@@ -189,6 +240,12 @@ load = intrinsic(_load)
 """`load(array, offset)`."""
 store = intrinsic(_store)
 """`store(array, offset, lanes)`."""
+subtract = intrinsic(_subtract)
+"""`subtract(array, offset, lanes)` in place. From int16 it takes at most 32,767 at a time."""
+last = intrinsic(_last)
+"""`last(array, end)`: the float32 in the four bytes before an offset."""
+set_last = intrinsic(_set_last)
+"""`set_last(array, end, number)`."""
 prefetch = intrinsic(_prefetch)
 """`prefetch(array, offset)` asks for an element of any array ahead of its use. Any offset is safe."""
 
@@ -218,7 +275,7 @@ def rough_log(x: Lanes) -> Lanes:
 def exp(x: Lanes) -> Lanes:
     """e^x for x up to 88. Anything under -87 counts as -87."""
     x = maximum(x, -87.0)
-    whole = (x * 1.4426950408889634 + 12582912.0) - 12582912.0  # Adding 1.5 × 2^23 rounds a float32.
+    whole = (x * 1.4426950408889634 + _ROUNDER) - _ROUNDER
     r = (x - whole * 0.693359375) + whole * 2.12194440e-4
     series = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
     return _scaled(series, whole)

@@ -11,6 +11,7 @@ from streamnb.compiled.lanes import prefetch, width_for
 from streamnb.model.contents import Contents
 from streamnb.model.examples import Examples
 from streamnb.model.likelihoods import FAINTEST, Rows, Sizes
+from streamnb.model.rows import Stored, is_halved
 from streamnb.text.features import ONCE, TALLY, TALLY_BITS
 
 _BLOCK_VALUES = 1 << 17
@@ -94,7 +95,7 @@ def _discount(cells: Cells, examples: Examples) -> None:
 
 
 @kernel
-def _spread(cells: Cells, first: int, weight: float, target: Rows) -> None:
+def _spread(cells: Cells, first: int, weight: float, whole: bool, target: Stored) -> None:
     """target += weight × the rows from `first` on, in one loop: their lengths are too irregular to guess."""
     start, end = cells.bounds[first], cells.bounds[first + len(target)]
     # Only row 0 is empty, so each cell that opens a row moves on by one.
@@ -103,7 +104,8 @@ def _spread(cells: Cells, first: int, weight: float, target: Rows) -> None:
         opens[uint64(bound - start)] = 1
     for cell in range(start, end):
         row += opens[uint64(cell - start)]
-        target[uint64(row), uint64(cells.classes[uint64(cell)])] += weight * cells.counts[uint64(cell)]
+        added = weight * cells.counts[uint64(cell)]
+        target[uint64(row), uint64(cells.classes[uint64(cell)])] += np.rint(added) if whole else added
 
 
 class Evidence:
@@ -159,9 +161,9 @@ class Evidence:
             self.classes, alpha, max(self.rows - 1, 1), occurrences, self.documents.astype(np.float32)
         )
 
-    def spread(self, target: Rows, first: int = 0, weight: float = 1.0) -> None:
+    def spread(self, target: Stored, first: int = 0, weight: float = 1.0) -> None:
         """target += weight × the rows from `first` on."""
-        _spread(self.cells, first, weight, target[: self.rows - first])
+        _spread(self.cells, first, weight, is_halved(target), target[: self.rows - first])
 
     def runs(self) -> Iterator[slice]:
         """The rows from 1 on, as many at a time as stay in the cache."""

@@ -23,6 +23,7 @@ from streamnb.model.likelihoods import (
     scale,
     weigh,
 )
+from streamnb.model.rows import Stored
 from streamnb.model.scoring import add_row, lead, start_of, text_end, write_span
 from streamnb.text.features import ONCE, TALLY, TALLY_BITS
 
@@ -43,26 +44,32 @@ class LeftOut(NamedTuple):
 class Counted(NamedTuple):
     """For each row, its entries (see `likelihoods.to_entries`) by class and its document frequency."""
 
-    rows: Rows
+    rows: Stored
     frequencies: Rows
+    unit: float = 1.0
+    rounding: float = 0.0
+    """The most that an entry is off by, in units: a half if the rows hold whole numbers."""
 
 
 @inlined
-def _read(table: Rows, examples: Examples, first: int, last: int, target: Rows) -> None:
+def _read(table: Counted, examples: Examples, first: int, last: int, target: Rows) -> None:
     """For each feature of some examples, the entry of the example's own class."""
     for i in range(first, last):
         for at in range(examples.bounds[i], examples.bounds[i + 1]):
             row = examples.values[uint64(at)] >> uint64(TALLY_BITS)
-            target[uint64(at - examples.bounds[first])] = table[row, uint64(examples.classes[i])]
+            target[uint64(at - examples.bounds[first])] = (
+                table.rows[row, uint64(examples.classes[i])] * table.unit
+            )
 
 
 @inlined
-def _write(table: Rows, examples: Examples, first: int, last: int, source: Rows) -> None:
+def _write(table: Counted, examples: Examples, first: int, last: int, source: Rows) -> None:
     """The inverse of `_read`."""
     for i in range(first, last):
         for at in range(examples.bounds[i], examples.bounds[i + 1]):
             row = examples.values[uint64(at)] >> uint64(TALLY_BITS)
-            table[row, uint64(examples.classes[i])] = source[uint64(at - examples.bounds[first])]
+            entry = source[uint64(at - examples.bounds[first])]
+            table.rows[row, uint64(examples.classes[i])] = entry / table.unit + table.rounding
 
 
 @inlined
@@ -73,9 +80,9 @@ def _amount(examples: Examples, i: int, at: int) -> float:
 
 
 @inlined
-def _lessen(room: Rows, count: int, kind: int, alpha: float, members: int) -> None:
+def _lessen(table: Counted, room: Rows, count: int, kind: int, alpha: float, members: int) -> None:
     """Turn amounts, each summed over some members, into the entries with those amounts off their counts."""
-    noise = float32(_ROUNDING + _ROUNDING_OF_A_SUM * members)
+    noise = float32(_ROUNDING + _ROUNDING_OF_A_SUM * members + table.rounding * table.unit)
     for k in range(0, count, LANES):
         amount, entry = lanes.load(room, k), lanes.load(room, room.shape[1] + k)
         if kind == MULTINOMIAL:
@@ -87,20 +94,36 @@ def _lessen(room: Rows, count: int, kind: int, alpha: float, members: int) -> No
 
 
 @inlined
-def _take_out(table: Rows, kind: int, alpha: float, examples: Examples, story: int, room: Rows) -> None:
-    """The story's amounts are first summed in its own cells, so that each entry is rounded only once."""
+def _pool(table: Stored, examples: Examples, first: int, i: int, last: int, target: Rows) -> None:
+    """For the examples from `i` on that have its class: what they all add to each of their features.
+
+    The sums are made in the rows' `last`, which is 0 before and after.
+    """
+    for step in range(3):
+        for j in range(i, last):
+            alike = examples.classes[j] == examples.classes[i]
+            for at in range(examples.bounds[j], examples.bounds[j + 1] if alike else 0):
+                end = start_of(table, examples.values, at) + table.shape[1]
+                if step == 0:
+                    lanes.set_last(table, end, lanes.last(table, end) + _amount(examples, j, at))
+                elif step == 1:
+                    target[uint64(at - examples.bounds[first])] = lanes.last(table, end)
+                else:
+                    lanes.set_last(table, end, float32(0))
+
+
+@inlined
+def _take_out(table: Counted, kind: int, alpha: float, examples: Examples, story: int, room: Rows) -> None:
+    """The story's amounts are first summed class by class, so that each entry is rounded only once."""
     first, last = examples.stories[story], examples.stories[story + 1]
-    count = examples.bounds[last] - examples.bounds[first]
     _read(table, examples, first, last, room[1])
-    for k in range(count):
-        room[0, k] = 0
-    _write(table, examples, first, last, room[0])
     for i in range(first, last):
-        for at in range(examples.bounds[i], examples.bounds[i + 1]):
-            row = examples.values[uint64(at)] >> uint64(TALLY_BITS)
-            table[row, uint64(examples.classes[i])] += _amount(examples, i, at)
-    _read(table, examples, first, last, room[0])
-    _lessen(room, count, kind, alpha, last - first)
+        earlier = i - 1
+        while earlier >= first and examples.classes[earlier] != examples.classes[i]:
+            earlier -= 1
+        if earlier < first:
+            _pool(table.rows, examples, first, i, last, room[0])
+    _lessen(table, room, examples.bounds[last] - examples.bounds[first], kind, alpha, last - first)
     _write(table, examples, first, last, room[0])
 
 
@@ -169,15 +192,16 @@ def _weigh(
 
 
 @inlined
-def _sum_entries(table: Rows, examples: Examples, i: int, result: LeftOut) -> None:
+def _sum_entries(counted: Counted, examples: Examples, i: int, result: LeftOut) -> None:
     """Write Σ say × log(odds / α) for the multinomial."""
+    table = counted.rows
     rows, width, ahead = examples.values, table.shape[1], lead(table)
     for first in range(0, width, SPAN):
         sums = lanes.registers()
         for at in range(examples.bounds[i], examples.bounds[i + 1]):
             say = max(result.says[uint64(at)], float32(0))
             add_row(sums, table, first, start_of(table, rows, at), say, start_of(table, rows, at + ahead))
-        write_span(sums, first, width, result.scores, i * width)
+        write_span(sums, counted.unit, first, width, result.scores, i * width)
 
 
 @inlined
@@ -215,25 +239,32 @@ def _absence_term(sizes: Sizes, owner: int) -> float:
 
 @inlined
 def _score(
-    table: Rows, sizes: Sizes, kind: int, examples: Examples, i: int, stays: bool, room: Rows, result: LeftOut
+    table: Counted,
+    sizes: Sizes,
+    kind: int,
+    examples: Examples,
+    i: int,
+    stays: bool,
+    room: Rows,
+    result: LeftOut,
 ) -> None:
     """Write Σ say × log-likelihood. If the example `stays` in the table, its own class is summed anew."""
-    width, unit = table.shape[1], sizes.alpha if kind == MULTINOMIAL else 1
+    width, smoothing = table.rows.shape[1], sizes.alpha if kind == MULTINOMIAL else 1
     if kind == MULTINOMIAL:
         _sum_entries(table, examples, i, result)
     else:
-        _sum_log_odds(table, sizes, kind, examples, i, result)
+        _sum_log_odds(table.rows, sizes, kind, examples, i, result)
     if stays:
         start, count = examples.bounds[i], examples.bounds[i + 1] - examples.bounds[i]
         _read(table, examples, i, i + 1, room[1])
         for k in range(count):
             room[0, k] = _amount(examples, i, start + k)
-        _lessen(room, count, kind, sizes.alpha, int64(1))
+        _lessen(table, room, count, kind, sizes.alpha, int64(1))
     says, anew = _weighted_sum(result, examples, i, room)
     if stays:
         result.scores[i, examples.classes[i]] = anew
     for lane in range(0, width, LANES):
-        scaled = lanes.log(scale(kind, sizes, lane) * unit) * says
+        scaled = lanes.log(scale(kind, sizes, lane) * smoothing) * says
         lanes.store(result.scores, i * width + lane, lanes.load(result.scores, i * width + lane) + scaled)
 
 
@@ -261,11 +292,11 @@ def leave_out(
             if not stays:
                 _recount(counted.frequencies, examples, i, -1)
         if not stays:
-            _take_out(counted.rows, kind, sizes.alpha, examples, story, room)
+            _take_out(counted, kind, sizes.alpha, examples, story, room)
         for i in range(first, last):
             own = _frequency(examples, i) if stays else float32(0)
             length = _weigh(counted.frequencies, examples, i, own, say, spare, result)
-            _score(counted.rows, sizes, kind, examples, i, stays, room, result)
+            _score(counted, sizes, kind, examples, i, stays, room, result)
             for owner in range(sizes.classes if kind == BERNOULLI else 0):
                 result.scores[i, owner] += absence[owner] * _absence_term(sizes, owner) / length
         for i in range(last - 1, first - 1, -1):
@@ -273,4 +304,4 @@ def leave_out(
             if not stays:
                 _recount(counted.frequencies, examples, i, 1)
         if not stays:
-            _write(counted.rows, examples, first, last, saved)
+            _write(counted, examples, first, last, saved)

@@ -3,7 +3,7 @@
 A row of counts has a lane for each class.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -108,7 +108,7 @@ def to_entries(counts: NDArray[np.float64], kind: int, alpha: float) -> None:
 
 
 @kernel
-def add_floor(target: Rows, kept: float, weight: float, sizes: Sizes) -> None:
+def add_floor(target: NDArray[Any], kept: float, weight: float, sizes: Sizes) -> None:
     """target[row] = kept × target[row] + weight × log(α × scale): a multinomial's, less its entries."""
     width = target.shape[1]
     floor = np.zeros(width, np.float32)

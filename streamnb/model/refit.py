@@ -1,6 +1,6 @@
 """A refit: from a copy of the state to the fused table, and to held-out scores for calibration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from streamnb.model.likelihoods import (
     highest_tally,
     to_entries,
 )
+from streamnb.model.rows import blank_rows, is_halved, unit_for
 from streamnb.model.scoring import to_rows
 from streamnb.model.selection import select, selective
 from streamnb.model.table import Table
@@ -90,7 +91,7 @@ def refit(copy: Contents, settings: ModelSettings) -> Fit:
     prior = _prior(evidence.documents[: len(names)], weighing)
     table.constants[1, : len(names)] += prior
     table.constants[0] *= table.likelihood_weight
-    _fuse(table, evidence, correction_weight)
+    table = _fused(table, evidence, correction_weight)
     notes = copy.notes.take(examples.places[chosen])
     return Fit(table, scores + prior, examples.classes[chosen], left.familiarity[chosen], notes)
 
@@ -118,7 +119,7 @@ def _unfilled(copy: Contents, weighing: Weighing, evidence: Evidence) -> Table:
     table = Table(
         weighing=weighing,
         index=evidence.index,
-        rows=aligned_zeros(evidence.rows + evidence.rows // 8 + _SPARE_ROWS, evidence.width),
+        rows=blank_rows(evidence.rows + evidence.rows // 8 + _SPARE_ROWS, evidence.width, settings),
         used=evidence.rows,
         constants=aligned_zeros(2, evidence.width),
         say=Say(ceiling, float(idf), idf or settings.correction),
@@ -138,8 +139,11 @@ def _left_out(table: Table, evidence: Evidence, examples: Examples) -> LeftOut:
     count, kind = len(examples.classes), KINDS[table.weighing.settings.kind]
     says = np.zeros(len(examples.values), np.float32)  # With their padding, since lanes overrun.
     left = LeftOut(aligned_zeros(count, evidence.width), says, np.empty(count, np.float32))
-    evidence.spread(table.rows)
-    counted = Counted(table.rows, evidence.cells.frequencies.astype(np.float32))
+    unit = unit_for(table.rows, evidence.cells.counts.max(initial=0))
+    evidence.spread(table.rows, weight=1 / unit)
+    counted = Counted(
+        table.rows, evidence.cells.frequencies.astype(np.float32), unit, 0.5 * is_halved(table.rows)
+    )
     counted.frequencies[0] = -2.0 * len(says) - 1  # Whatever is added or taken away, the unseen stay unseen.
     sizes = table.sizes._replace(
         occurrences=table.sizes.occurrences.copy(), documents=table.sizes.documents.copy()
@@ -184,20 +188,28 @@ def _combine(
     return scores, float(single[1])
 
 
-def _fuse(table: Table, evidence: Evidence, correction_weight: float) -> None:
+def _fused(table: Table, evidence: Evidence, correction_weight: float) -> Table:
     """Weigh the correction in the table's rows, and add the likelihoods and the familiarities."""
     familiarities, weight = familiarity(evidence.cells.frequencies), float(table.likelihood_weight)
+    sizes, stored = table.sizes, table.rows
+    rarest = np.log(float(sizes.occurrences.max()) / sizes.alpha + sizes.vocabulary)
+    unit = unit_for(stored, correction_weight * correction.LARGEST + weight * rarest)
+    kept, lasts = (
+        correction_weight * unit_for(stored, correction.LARGEST) / unit,
+        stored.view(np.float32)[:, -1],
+    )
     if table.weighing.settings.kind == "multinomial":
         for rows in evidence.runs():
-            add_floor(table.rows[rows], correction_weight, weight, table.sizes)
-            evidence.spread(table.rows[rows], rows.start, weight)
-            table.rows[rows, -1] = familiarities[rows]
+            add_floor(stored[rows], kept, weight / unit, sizes)
+            evidence.spread(stored[rows], rows.start, weight / unit)
+            lasts[rows] = familiarities[rows]
     else:
         for rows, counts in evidence.blocks():
-            table.rows[rows] *= correction_weight
-            table.add_likelihoods(table.rows[rows], counts)
-            table.rows[rows, -1] = familiarities[rows]
-    table.rows[0, -1] = familiarities[0]
+            stored[rows] *= kept
+            table.add_likelihoods(stored[rows], counts)
+            lasts[rows] = familiarities[rows]
+    lasts[0] = familiarities[0]
+    return replace(table, unit=unit)
 
 
 def _held_out(copy: Contents, examples: Examples, weighing: Weighing) -> NDArray[np.intp]:

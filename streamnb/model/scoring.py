@@ -6,12 +6,13 @@ from numpy.typing import NDArray
 from streamnb.compiled import float32, inlined, int64, kernel, lanes, uint64
 from streamnb.compiled.lanes import LANES, SPAN, Lanes
 from streamnb.model.likelihoods import Rows, Say, weigh
+from streamnb.model.rows import Stored
 from streamnb.text.features import CATEGORY, TALLY, TALLY_BITS
 
 Values = NDArray[np.uint32]
 Index = NDArray[np.int32]
-Arguments = tuple[Index, Rows, Rows, float, float, bool, int]
-"""A table as a kernel takes it: its index, rows and constants, its `Say` and the highest tally."""
+Arguments = tuple[Index, Stored, float, Rows, float, float, bool, int]
+"""A table as a kernel takes it: its index, rows, unit and constants, its `Say` and the highest tally."""
 
 _AHEAD = 96
 _AHEAD_VALUES = 4096
@@ -34,19 +35,19 @@ def to_rows(values: Values, index: Index, most: int) -> Values:
 
 
 @inlined
-def start_of(table: Rows, rows: Values, at: int) -> int:
+def start_of(table: Stored, rows: Values, at: int) -> int:
     """The offset in `table` of the row of feature `at`."""
     return int64((rows[uint64(at)] >> TALLY_BITS) * table.shape[1])
 
 
 @inlined
-def lead(table: Rows) -> int:
+def lead(table: Stored) -> int:
     """How many features ahead to fetch: enough to hide the wait, and few enough to stay in the cache."""
     return min(_AHEAD_VALUES // min(int64(table.shape[1]), SPAN), _AHEAD)
 
 
 @inlined
-def add_row(sums: Lanes, table: Rows, first: int, start: int, say: float, later: int) -> None:
+def add_row(sums: Lanes, table: Stored, first: int, start: int, say: float, later: int) -> None:
     """sums += say × a span of the row at `start`, from lane `first` on.
 
     This waits on memory, so it also asks for the same span of the row at `later`.
@@ -59,11 +60,11 @@ def add_row(sums: Lanes, table: Rows, first: int, start: int, say: float, later:
 
 
 @inlined
-def write_span(sums: Lanes, first: int, width: int, target: Rows, start: int) -> None:
-    """Put `sums` into the row at `start`, from lane `first` on."""
+def write_span(sums: Lanes, unit: float, first: int, width: int, target: Rows, start: int) -> None:
+    """Put `sums` × `unit` into the row at `start`, from lane `first` on."""
     for lane in range(0, SPAN, LANES):
         if lane < width - first:
-            lanes.store(target, start + first + lane, lanes.load(sums, lane))
+            lanes.store(target, start + first + lane, lanes.load(sums, lane) * unit)
 
 
 @inlined
@@ -76,7 +77,7 @@ def text_end(rows: Values, start: int, end: int) -> int:
 
 @inlined
 def _sum_rows(
-    table: Rows, rows: Values, start: int, end: int, rule: Say, scores: Rows, offset: int
+    table: Stored, unit: float, rows: Values, start: int, end: int, rule: Say, scores: Rows, offset: int
 ) -> tuple[float, float, float, int]:
     """Write Σ say × row. Returns Σ say², Σ rarity × familiarity, Σ rarity, and the known features."""
     width, ahead = table.shape[1], lead(table)
@@ -85,12 +86,12 @@ def _sum_rows(
         sums, squares, summed, rarities, known = lanes.registers(), float32(0), float32(0), float32(0), 0
         for at in range(start, end):
             row = rows[uint64(at)]
-            own = table[row >> uint64(TALLY_BITS), uint64(width - 1)]
+            own = lanes.last(table, start_of(table, rows, at) + width)
             say, rarity = weigh(rule, float32(row & TALLY), own)
             squares, known = squares + say * say, known + (row > 0)
             summed, rarities = summed + rarity * own, rarities + rarity
             add_row(sums, table, first, start_of(table, rows, at), say, start_of(table, rows, at + ahead))
-        write_span(sums, first, width, scores, offset)
+        write_span(sums, unit, first, width, scores, offset)
     return squares, summed, rarities, known
 
 
@@ -109,7 +110,7 @@ def score(
     familiarity (NaN with no features, -inf with no known one) and its share of unseen features.
     Returns the last message's length.
     """
-    index, table, constants, ceiling, idf, normalised, most = model
+    index, table, unit, constants, ceiling, idf, normalised, most = model
     rows, width, length = to_rows(values, index, most), table.shape[1], float32(1)
     rule, ahead = Say(ceiling, idf, normalised), lead(table)
     for at in range(min(ahead, len(values))):
@@ -117,13 +118,13 @@ def score(
             lanes.prefetch(table, start_of(table, rows, at) + lane)
     for i in range(len(scores)):
         start, end = bounds[i], text_end(rows, bounds[i], bounds[i + 1])
-        squares, summed, rarities, known = _sum_rows(table, rows, start, end, rule, scores, i * width)
+        squares, summed, rarities, known = _sum_rows(table, unit, rows, start, end, rule, scores, i * width)
         length = np.sqrt(squares) if normalised and squares else float32(1)
         for lane in range(0, width, LANES):
             total = lanes.load(scores, i * width + lane) + lanes.load(constants, lane)
             total = total / length + lanes.load(constants, width + lane)
             for at in range(end, bounds[i + 1]):
-                total += lanes.load(table, start_of(table, rows, at) + lane)
+                total += lanes.load(table, start_of(table, rows, at) + lane) * unit
             lanes.store(scores, i * width + lane, total)
         familiarity[i] = summed / rarities if known else -np.inf if end > start else np.nan
         unseen[i] = 1 - known / (end - start) if end > start else 0

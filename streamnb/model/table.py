@@ -18,6 +18,7 @@ from streamnb.model.likelihoods import (
     highest_tally,
     weigh,
 )
+from streamnb.model.rows import Stored, decoded, encoded
 from streamnb.model.scoring import Arguments, score
 from streamnb.model.selection import selective
 from streamnb.model.state import Change, State
@@ -31,7 +32,7 @@ class Table:
     weighing: Weighing
     index: NDArray[np.int32]
     """Each bucket's row; 0 if it has none."""
-    rows: Rows
+    rows: Stored
     used: int
     """The rows from here on are for features that arrive before the next refit."""
     constants: Rows
@@ -41,12 +42,13 @@ class Table:
     likelihood_weight: float = 1.0
     gaussians: Gaussians | None = None
     gaussian_weight: float = 1.0
+    unit: float = 1.0
 
     arguments: Arguments = field(init=False)
 
     def __post_init__(self) -> None:
         most = highest_tally(self.weighing.settings.kind)
-        self.arguments = (self.index, self.rows, self.constants, *self.say, most)
+        self.arguments = (self.index, self.rows, self.unit, self.constants, *self.say, most)
 
     @classmethod
     def blank(cls, weighing: Weighing, buckets: int) -> "Table":
@@ -75,7 +77,7 @@ class Table:
 
     def feature_scores(self, values: NDArray[np.uint32], length: float) -> NDArray[np.float64]:
         """Features × classes: what each feature of one message adds, given the length that `score` found."""
-        rows = self.rows[self.index[values >> TALLY_BITS]].astype(np.float64)
+        rows = decoded(self.rows[self.index[values >> TALLY_BITS]], self.unit).astype(np.float64)
         says = weigh.py_func(self.say, self._tallies(values), rows[:, -1])[0] / length  # type: ignore[attr-defined]
         says[values & CATEGORY > 0] = 1
         added: NDArray[np.float64] = rows[:, : self.sizes.classes] * says[:, None]
@@ -128,9 +130,9 @@ class Table:
         new = np.flatnonzero((places == 0) & after.any(axis=1))[:room]
         places[new], before[new] = self.used + np.arange(len(new)), 0
         self.used += len(new)
-        rows = self.rows[places]
+        rows = decoded(self.rows[places], self.unit)
         rows[new, -1] = np.minimum(familiarity(frequencies[new]), self.say.ceiling - 0.01)
         self.add_likelihoods(rows, before.astype(np.float32), -1)
         self.add_likelihoods(rows, after.astype(np.float32))
-        self.rows[places[places > 0]] = rows[places > 0]
+        self.rows[places[places > 0]] = encoded(rows[places > 0], self.unit, self.rows)
         self.index[buckets] = places * after.any(axis=1)

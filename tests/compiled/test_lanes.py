@@ -32,8 +32,28 @@ def test_lanes_agree_with_numpy():
     assert (out[5, ::16] == blocks.max(axis=1)).all()
 
 
-@pytest.mark.parametrize(("classes", "width"), [(0, 16), (15, 16), (16, 32), (119, 128)])
-def test_a_table_has_aligned_rows_with_a_lane_to_spare(classes, width):
-    table = lanes.aligned_zeros(3, lanes.width_for(classes))
+@kernel
+def _shorten(x, stored, lessened, read):
+    lanes.store(stored, 0, lanes.load(x, 0))
+    lanes.subtract(lessened, 0, lanes.load(x, 16))
+    lanes.store(read, 0, lanes.load(stored, 0))
+    lanes.set_last(stored, 32, x[0])
+    return lanes.last(stored, 32)
+
+
+def test_int16_holds_the_nearest_value_and_never_wraps():
+    x = np.zeros((2, 16), np.float32)
+    x[0, :7], x[1, :4] = [0.4, 0.6, -2.7, 32767.4, 40000, -40000, 1e12], [1.6, -1.6, 5000, -5000]
+    stored, lessened, read = np.zeros(32, np.int16), np.zeros(16, np.int16), np.empty(16, np.float32)
+    lessened[:4] = 10, 10, -30000, 30000
+    assert _shorten(x.ravel(), stored, lessened, read) == x[0, 0] == stored.view(np.float32)[-1]
+    assert read[:8].tolist() == stored[:8].tolist() == [0, 1, -3, 32767, 32767, -32768, 32767, 0]
+    assert lessened[:4].tolist() == [8, 12, -32768, 32767]
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.int16])
+@pytest.mark.parametrize(("classes", "width"), [(0, 16), (15, 16), (16, 32), (30, 32), (31, 48), (119, 128)])
+def test_a_table_has_aligned_rows_with_lanes_to_spare(classes, width, kind):
+    table = lanes.aligned_zeros(3, lanes.width_for(classes), kind)
     assert table.shape == (3, width)
     assert table.ctypes.data % 64 == 0

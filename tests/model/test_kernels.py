@@ -69,7 +69,7 @@ def test_a_score_is_the_rows_weighted_by_their_says(classes):
         np.empty((len(occurrences), table.shape[1]), "f4"),
         np.empty((2, 200), "f4"),
     )
-    score(values, examples.bounds, (INDEX, table, constants, *SAY, TALLY), scores, familiarity, unseen)
+    score(values, examples.bounds, (INDEX, table, 1.0, constants, *SAY, TALLY), scores, familiarity, unseen)
     expected = unit_says(occurrences, table[:, -1]) @ table + 2
     expected[-1] += table[field]
     assert scores[:, :classes] == pytest.approx(expected[:, :classes], abs=1e-5)
@@ -148,7 +148,7 @@ def test_copies_are_discounted_in_their_own_cells():
     assert cells.frequencies == pytest.approx(-excess @ (occurrences > 0))
     for first, last in ((0, ROWS), (0, 1), (17, 40)):
         block = np.zeros((last - first, 40), np.float32)
-        _spread(cells, first, 1.0, block)
+        _spread(cells, first, 1.0, False, block)
         assert block == pytest.approx(expected[first:last], abs=1e-4)
 
 
