@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# OpenCC and lz4 have no wheels for Python 3.15 yet, so the version in .python-version is preferred.
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
@@ -33,7 +34,7 @@ tools: .venv/dev.installed
 	@$(BIN)/python -m tools install
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Install Python 3.11 or later, and name it with PYTHON=.")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("Install Python 3.14, and name it with PYTHON=.")'
 	$(PYTHON) -m venv .venv
 
 .venv/%.installed: pyproject.toml constraints.txt | $(BIN)/pip

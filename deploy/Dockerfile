@@ -1,6 +1,6 @@
 # From the root of the checkout: docker build --file deploy/Dockerfile --tag streamnb:0.1.0 .
 
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-trixie AS base
 ENV PATH=/opt/streamnb/bin:$PATH \
     NUMBA_CACHE_DIR=/opt/streamnb/kernels \
     NUMBA_CPU_FEATURES=""

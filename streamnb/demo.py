@@ -62,7 +62,7 @@ class Demo:
         classes = " ".join(self.pipeline.classifiers[""].classes)
         yield f"Learn {_FIRST_LABELS} labels of {classes}, and predict."
         examples = self._familiar[_FIRST_LABELS : _FIRST_LABELS + 3]
-        yield from map(_shown, examples, self._predict(examples))
+        yield from map(_shown, examples, self._predict(examples), strict=True)
 
     def _review(self) -> Iterator[str]:
         yield "Send the doubtful ones to review. Each comes back with a label added, and is learned."

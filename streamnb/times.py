@@ -28,7 +28,7 @@ def epoch(value: str | float | date) -> float:
         seconds = _spelt(value.strip()) if isinstance(value, str) else _counted(value)
         if 0 <= seconds < _END:
             return seconds
-    except (ValueError, OverflowError, TypeError):
+    except ValueError, OverflowError, TypeError:
         pass
     raise ValueError('expected epoch seconds or a date such as "2027-01-04T09:30:00+08:00", in 1970 to 2099')
 

@@ -12,7 +12,7 @@ from tools.certificates import Certificates
 from tools.process import Process, free_port
 from tools.programs import CACHE, cache_lock, require, run
 
-KAFKA_4 = "4.3.2"
+KAFKA_4 = "4.4.0"
 KAFKA_3 = "3.9.2"
 
 _HERE = Path(__file__).parent

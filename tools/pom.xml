@@ -6,7 +6,7 @@
   <artifactId>kafka-broker</artifactId>
   <version>1</version>
   <properties>
-    <log4j.version>2.25.5</log4j.version>
+    <log4j.version>2.26.1</log4j.version>
   </properties>
   <dependencies>
     <dependency>

@@ -7,14 +7,12 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from tools.programs import ToolError
 
-T = TypeVar("T")
 
-
-def wait_until(condition: Callable[[], T], what: str = "a condition", timeout: float = 60) -> T:
+def wait_until[T](condition: Callable[[], T], what: str = "a condition", timeout: float = 60) -> T:
     """The condition's first true value."""
     deadline, pause = time.monotonic() + timeout, 0.01
     while not (value := condition()):
@@ -77,7 +75,7 @@ class Process:
     def ready(self) -> bool:
         return True
 
-    def wait_for(self, condition: Callable[[], T], what: str = "a condition", timeout: float = 60) -> T:
+    def wait_for[T](self, condition: Callable[[], T], what: str = "a condition", timeout: float = 60) -> T:
         """As `wait_until`, but fails with the end of the log, and at once if the process ends."""
         try:
             value = wait_until(lambda: condition() or not self.alive, what, timeout)

@@ -67,7 +67,7 @@ class Outcome:
     confidence: NDArray[np.float32]
 
     @classmethod
-    def of(cls, results: Sequence[Result], truth: Sequence[str]) -> "Outcome":
+    def of(cls, results: Sequence[Result], truth: Sequence[str]) -> Outcome:
         return cls(
             np.array([label for result in results for label in result.labels], object),
             np.array(truth, object),
@@ -76,7 +76,7 @@ class Outcome:
         )
 
     @classmethod
-    def pooled(cls, outcomes: Sequence["Outcome"]) -> "Outcome":
+    def pooled(cls, outcomes: Sequence[Outcome]) -> Outcome:
         columns = zip(*(vars(outcome).values() for outcome in outcomes), strict=True)
         return cls(*map(np.concatenate, columns))
 

@@ -11,11 +11,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from typing import TypeVar
 
 from benchmarks import corpora
-
-T = TypeVar("T")
 
 ALL_CORES = frozenset(os.sched_getaffinity(0))
 MEASURED_CORE = frozenset({max(ALL_CORES)})
@@ -101,7 +98,7 @@ def run(*command: str | Path) -> tuple[float, float]:
     return time.perf_counter() - start, peak
 
 
-def interleaved(trials: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, list[T]]:
+def interleaved[T](trials: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, list[T]]:
     """Every trial once a round, forwards and backwards in turn, so that a slow spell favours none."""
     results: dict[str, list[T]] = {name: [] for name in trials}
     for number in range(rounds):

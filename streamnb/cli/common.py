@@ -25,7 +25,7 @@ Config = Annotated[
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be published, and publish nothing.")]
 
 
-def read_settings(config: Path | None, snapshot: "Snapshot | None" = None) -> "Settings":
+def read_settings(config: Path | None, snapshot: Snapshot | None = None) -> Settings:
     """The defaults, then a model file's own settings, `--config` and the environment."""
     from streamnb.settings import load_settings
 

@@ -72,7 +72,7 @@ def evaluate(
         say(f"Wrote {html}.")
 
 
-def plan_of(split: Split, folds: Folds, test_share: TestShare, seed: int, test: Path | None = None) -> "Plan":
+def plan_of(split: Split, folds: Folds, test_share: TestShare, seed: int, test: Path | None = None) -> Plan:
     from streamnb.evaluation.splits import Method, Plan
 
     if test and split:
@@ -87,13 +87,13 @@ def plan_of(split: Split, folds: Folds, test_share: TestShare, seed: int, test: 
 
 
 def read_dataset(
-    settings: "Settings", reading: ReadOptions, strict: bool, file: Path, test: Path | None = None
-) -> "Dataset":
+    settings: Settings, reading: ReadOptions, strict: bool, file: Path, test: Path | None = None
+) -> Dataset:
     from streamnb.evaluation.dataset import Dataset
     from streamnb.files.reader import read
     from streamnb.messages.labels import LabelReader
 
-    def labels(path: Path) -> Iterator["LabelBatch"]:
+    def labels(path: Path) -> Iterator[LabelBatch]:
         reader, bad, used = LabelReader(settings), BadRows(strict), 0
         for batch in read(path, settings, reading, labelled=True):
             yield (found := reader.read(batch.records))
@@ -109,7 +109,7 @@ def read_dataset(
     return dataset
 
 
-def _report(dataset: "Dataset", task: str, plan: "Plan", detailed: bool) -> "Report":
+def _report(dataset: Dataset, task: str, plan: Plan, detailed: bool) -> Report:
     from streamnb.evaluation import report
     from streamnb.files.progress import progress
 
@@ -119,7 +119,7 @@ def _report(dataset: "Dataset", task: str, plan: "Plan", detailed: bool) -> "Rep
         )
 
 
-def _print(reports: "list[Report]", as_json: bool) -> None:
+def _print(reports: list[Report], as_json: bool) -> None:
     from streamnb.evaluation.summary import summary
 
     tasks = {report.examples.task: report.figures for report in reports}

@@ -110,7 +110,7 @@ def undo(
 
 
 @contextmanager
-def _history(settings: "Settings", task: str | None) -> Iterator["History"]:
+def _history(settings: Settings, task: str | None) -> Iterator[History]:
     from streamnb.desk.history import History
     from streamnb.desk.log import LabelLog
     from streamnb.kafka import Cluster
@@ -127,7 +127,7 @@ def _history(settings: "Settings", task: str | None) -> Iterator["History"]:
         yield History(log)
 
 
-def _carry_out(history: "History", plan: "Plan", dry_run: bool) -> None:
+def _carry_out(history: History, plan: Plan, dry_run: bool) -> None:
     from streamnb.desk.corrections import publish
 
     names = [name or "(no label)" for name in history.names]

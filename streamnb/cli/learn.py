@@ -55,7 +55,7 @@ def _stamp(model: Path) -> tuple[int, int] | None:
     return (model.stat().st_ino, model.stat().st_mtime_ns) if model.exists() else None
 
 
-def _learn_file(pipeline: "Pipeline", file: Path, reading: ReadOptions, strict: bool) -> int:
+def _learn_file(pipeline: Pipeline, file: Path, reading: ReadOptions, strict: bool) -> int:
     from streamnb.files.reader import read
 
     bad, used, start = BadRows(strict), 0, pipeline.offset

@@ -63,5 +63,5 @@ def _zone(name: str | None) -> tzinfo:
 
     try:
         return ZoneInfo(name) if name else ZONE
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise SettingsError(f'--zone: expected a time zone such as "Asia/Shanghai", got {name!r}') from None

@@ -28,7 +28,7 @@ class BadRows:
         self._strict, self._name = strict, ""
         self._unlabelled, self._first_unlabelled = 0, list[int]()
 
-    def report(self, batch: "Batch", faults: Iterable[Fault]) -> dict[int, str]:
+    def report(self, batch: Batch, faults: Iterable[Fault]) -> dict[int, str]:
         """Returns the cause of each of the `faults`, by row number."""
         self._name = batch.records.topic
         rejected, unlabelled = {}, set()

@@ -60,11 +60,11 @@ def send(
 class _File:
     path: Path
     labelled: bool
-    settings: "Settings"
+    settings: Settings
     reading: ReadOptions
     bad: BadRows
 
-    def batches(self) -> "Iterator[tuple[Batch, Messages]]":
+    def batches(self) -> Iterator[tuple[Batch, Messages]]:
         """Each batch, judged as a worker would judge it."""
         from streamnb.files.reader import read
         from streamnb.messages.labels import LabelReader
@@ -110,7 +110,7 @@ def _publish(file: _File, source: str | None) -> None:
                 sent += len(values)
                 if str(file.path) == "-":
                     publisher.flush()
-        except (InputError, KeyboardInterrupt):
+        except InputError, KeyboardInterrupt:
             if sent:
                 publisher.flush()
                 say(f"The first {counted(sent, 'record')} had been sent to {topic}.")
@@ -120,7 +120,7 @@ def _publish(file: _File, source: str | None) -> None:
 
 
 def _sendable(
-    records: Records, messages: "Messages", publisher: "Publisher"
+    records: Records, messages: Messages, publisher: Publisher
 ) -> tuple[list[bytes], list[bytes | None], list[Fault]]:
     """The values, their keys (the ids), and the faults of those that the topic would refuse."""
     values, keys, faults = [], [], []

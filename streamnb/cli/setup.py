@@ -52,7 +52,7 @@ def setup(
     _check_stores(settings)
 
 
-def _check_kafka(cluster: "Cluster", settings: "Settings") -> None:
+def _check_kafka(cluster: Cluster, settings: Settings) -> None:
     from streamnb.kafka.group import new_producer
     from streamnb.worker import label_log
 
@@ -63,7 +63,7 @@ def _check_kafka(cluster: "Cluster", settings: "Settings") -> None:
     print(f"Kafka at {settings.kafka.bootstrap_servers} is ready ({cluster.client.name}, {delivery}).")
 
 
-def _check_stores(settings: "Settings") -> None:
+def _check_stores(settings: Settings) -> None:
     from streamnb.snapshots import Snapshots
 
     if directory := settings.snapshots.directory:

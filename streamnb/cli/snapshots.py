@@ -79,7 +79,7 @@ def import_snapshot(file: File, config: Config = None) -> None:
         say(f"Nothing to restore: a snapshot at offset {saved.newest.offset} is already stored.")
 
 
-def _stores(settings: "Settings") -> "closing[Snapshots]":
+def _stores(settings: Settings) -> closing[Snapshots]:
     from streamnb.snapshots import Snapshots
 
     if not (settings.redis.url or settings.snapshots.directory):
@@ -92,7 +92,7 @@ def _require_all(failed: dict[str, str]) -> None:
         raise StreamnbError("; ".join(failed.values()))
 
 
-def _require_same_topic(snapshot: "Snapshot", file: Path, settings: "Settings") -> None:
+def _require_same_topic(snapshot: Snapshot, file: Path, settings: Settings) -> None:
     from streamnb.kafka import Cluster
 
     seed = "to seed a model, send its labels with `streamnb send --labelled`"

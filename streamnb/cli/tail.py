@@ -73,9 +73,9 @@ def _has_flags(value: bytes) -> bool:
 
 
 def _batches(
-    cluster: "Cluster",
+    cluster: Cluster,
     topic: str,
-    start: "Moment | Mapping[int, int]",
+    start: Moment | Mapping[int, int],
     wanted: Callable[[bytes], bool],
     follow: bool,
 ) -> Iterator[list[bytes]]:

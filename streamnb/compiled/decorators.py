@@ -9,14 +9,12 @@ import functools
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
 from numba.core import caching
 from numba.core.runtime import rtsys
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -42,7 +40,7 @@ class _Locator(caching.InTreeCacheLocator):  # type: ignore[misc]
         return str(_folder(Path(self._py_file).parent))
 
     @classmethod
-    def from_function(cls, py_func: Any, py_file: str) -> "_Locator":
+    def from_function(cls, py_func: Any, py_file: str) -> _Locator:
         return cls(py_func, py_file)
 
 
@@ -70,19 +68,19 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
             super().save_overload(sig, data)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function over arrays. It releases the GIL and checks no bounds."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
-def undispatched(function: Function, *example: Any) -> Function:
+def undispatched[Function: Callable[..., Any]](function: Function, *example: Any) -> Function:
     """A kernel for arguments of exactly these types and layouts. It saves time by never checking them."""
     return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, example))))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper into the kernels that call it.
 
     It counts no references, so it must neither allocate an array nor return one. Python cannot call it.

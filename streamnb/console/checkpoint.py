@@ -38,7 +38,7 @@ class CheckpointFile:
     def load(self) -> Checkpoint:
         try:
             return msgspec.msgpack.decode(self._path.read_bytes(), type=Checkpoint)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return Checkpoint()
         except (msgspec.DecodeError, ValueError) as error:
             log.warning("%s is damaged, so the queue is filled afresh: %s", self._path, error)

@@ -43,7 +43,7 @@ class KafkaStream:
         try:
             self._publisher.send(values)
             self._publisher.flush()
-        except (BrokerError, TooLarge):
+        except BrokerError, TooLarge:
             self.close()
             raise
 

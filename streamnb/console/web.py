@@ -1,6 +1,6 @@
 """The page's files and its JSON interface."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from flask import Flask, Response, request
@@ -14,8 +14,6 @@ from streamnb.errors import InputError, StreamnbError
 from streamnb.messages.labels import SELF_TRAINING
 
 BODY_BYTES = 1 << 20
-
-T = TypeVar("T")
 
 
 class _Visit(msgspec.Struct, kw_only=True):
@@ -46,7 +44,7 @@ class _Trial(msgspec.Struct):
     text: str
 
 
-def _body(kind: type[T]) -> T:
+def _body[T](kind: type[T]) -> T:
     # A form on another site cannot send this type.
     if not request.is_json:
         raise UnsupportedMediaType("expected Content-Type: application/json")

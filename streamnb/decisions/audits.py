@@ -45,7 +45,7 @@ class Measured:
     high: float
 
     @classmethod
-    def of(cls, right: ArrayLike, rates: ArrayLike) -> "Measured":
+    def of(cls, right: ArrayLike, rates: ArrayLike) -> Measured:
         """From one or more audits: whether each was right, and the rate at which it was drawn."""
         weights = 1 / np.asarray(rates, np.float64)
         precision = float(np.sum(weights * np.asarray(right)) / weights.sum())

@@ -41,9 +41,8 @@ def fit_confusion(
     own = np.arange(classes)
     counted[own, :, own] = suspected[own, :, own] = 0
     culprits = counted + _IMAGINED_MISTAKES * suspected / suspected.sum(axis=2, keepdims=True)
-    return Confusion(
-        culprits / culprits.sum(axis=2, keepdims=True), counted[:, 1:].sum(axis=(1, 2)) + _IMAGINED_MISTAKES
-    )
+    mistakes = counted[:, 1:].sum(axis=(1, 2), dtype=np.float64) + _IMAGINED_MISTAKES
+    return Confusion(culprits / culprits.sum(axis=2, keepdims=True), mistakes)
 
 
 @kernel

@@ -35,7 +35,7 @@ class HeldOut:
     """The standing labels of each class."""
 
     @classmethod
-    def of(cls, classes: tuple[str, ...], scores: ArrayLike, truth: ArrayLike) -> "HeldOut":
+    def of(cls, classes: tuple[str, ...], scores: ArrayLike, truth: ArrayLike) -> HeldOut:
         """Equally familiar examples, none of which was served."""
         truth = np.asarray(truth, np.int32)
         count = len(truth)
@@ -53,7 +53,7 @@ class HeldOut:
         )
 
     @classmethod
-    def empty(cls, classes: tuple[str, ...] = ()) -> "HeldOut":
+    def empty(cls, classes: tuple[str, ...] = ()) -> HeldOut:
         return cls.of(classes, [], [])
 
     def weights(self) -> Floats:
@@ -63,11 +63,11 @@ class HeldOut:
         only a sample, which speaks for the rest.
         """
         audited = self.audit > 0
-        others = len(audited) - audited.sum()
-        sampled = others / max(1, others, self.labels.sum() - audited.sum())
+        others = len(audited) - int(audited.sum())
+        sampled = others / max(1, others, int(self.labels.sum() - audited.sum()))
         return 1 / np.where(audited, self.audit, sampled).astype(np.float64)
 
-    def where(self, chosen: NDArray[np.bool_]) -> "HeldOut":
+    def where(self, chosen: NDArray[np.bool_]) -> HeldOut:
         if chosen.all():
             return self
         names = {field.name for field in fields(self)} - {"classes", "labels"}

@@ -71,7 +71,7 @@ class Policy:
                 rejudge(result.verdicts, start, stop, self._stance.rules)
         result.forget_lists()
 
-    def inherit(self, previous: "Policy") -> None:
+    def inherit(self, previous: Policy) -> None:
         """Go on from the traffic that the policy before a refit has seen, if it has the same classes."""
         if previous.classes == self.classes:
             self._traffic = previous._traffic

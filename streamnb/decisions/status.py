@@ -14,7 +14,7 @@ from streamnb.decisions.rules import HOLDS, THRESHOLDS
 def describe(findings: Findings, stance: Stance) -> dict[str, Any]:
     thresholds = stance.rules[THRESHOLDS, : len(findings.classes)]
     expected = stance.outlook.precision(thresholds) if stance.outlook else None
-    label_shares = findings.labels / max(1, findings.labels.sum())
+    label_shares = findings.labels / max(1, int(findings.labels.sum()))
     classes = {}
     for at, name in enumerate(findings.classes):
         hold = Code(int(stance.rules[HOLDS, at]))

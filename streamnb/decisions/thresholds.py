@@ -40,7 +40,7 @@ class Outlook:
     """
 
     @classmethod
-    def of(cls, curves: Curves, seen: Floats, traffic: Floats) -> "Outlook":
+    def of(cls, curves: Curves, seen: Floats, traffic: Floats) -> Outlook:
         """`seen` counts the held-out predictions, and `traffic` weighs them."""
         traffic = traffic + _BORROWED * traffic.sum(axis=0) / traffic.sum() + 1e-9
         right, wrong = traffic * logistic(curves.logits), traffic * logistic(-curves.logits)

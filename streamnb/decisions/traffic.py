@@ -24,7 +24,7 @@ def _count(verdicts: NDArray[np.float32], start: int, window: Floats, step: Floa
 
     Gives the row at which the last step began, the row to go on from, and whether that step differed.
     """
-    whole, filled, began = verdicts.view(np.int32), step.sum(), start
+    whole, filled, began = verdicts.view(np.int32), float(step.sum()), start
     stop = min(verdicts.shape[1], start + _HORIZON)
     for i in range(start, stop):
         if whole[CODE, i] >= Code.UNFAMILIAR_TEXT.value:
@@ -51,7 +51,7 @@ class Traffic:
         self.lock = threading.Lock()
         self._window, self._step = np.zeros((2, classes * BANDS))
 
-    def __reduce__(self) -> tuple[type["Traffic"], tuple[int]]:
+    def __reduce__(self) -> tuple[type[Traffic], tuple[int]]:
         """A copy of a policy has seen no traffic, and a lock cannot be copied."""
         return Traffic, (len(self._window) // BANDS,)
 

@@ -78,7 +78,7 @@ class _Messages:
     def of(self, labels: Sequence[Label]) -> Iterator[Message]:
         groups = [list(group) for _, group in groupby(labels, attrgetter("offset", "time"))]
         copies = self._copies([group[0].value for group in groups])
-        return map(self._message, groups, copies)
+        return map(self._message, groups, copies, strict=True)
 
     def _copies(self, values: list[bytes]) -> Iterator[Message]:
         """The texts and kept fields as they were written: in a returned prediction, those of its input."""

@@ -131,7 +131,8 @@ class History:
     def standing_labels(self) -> Places:
         """The entries that the model is made of, in the order of the log."""
         places = self.standing(self.entries, self.allowed(self.entries))
-        return np.sort(places[self.entries["name"][places] != NONE])
+        named: Places = places[self.entries["name"][places] != NONE]
+        return np.sort(named)
 
     def undone(self, entries: Entries, undo: Undo) -> Mask:
         matches: Mask = entries["source"] == self.code(undo.source or None)

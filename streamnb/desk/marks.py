@@ -41,6 +41,6 @@ def mark_of(value: bytes | None) -> Mark | None:
         return None
     try:
         mark: Mark = getattr(_decode(value), KEY)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return mark if mark.undo or mark.rename else None

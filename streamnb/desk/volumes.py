@@ -134,7 +134,7 @@ class Volumes:
     ) -> tuple[list[Served], NDArray[np.float64]]:
         try:
             served = list(map(_decode, values))
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             served = list(map(_leniently, values))
         readable = list(map(bool, map(attrgetter("origin"), served)))
         self.unreadable += readable.count(False)
@@ -155,5 +155,5 @@ class Volumes:
 def _leniently(value: bytes | None) -> Served:
     try:
         return _decode(value or b"")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return Served()

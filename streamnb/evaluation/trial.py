@@ -27,7 +27,7 @@ class Outcome:
     accepted: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, examples: Examples, tested: Indices, result: Result) -> "Outcome":
+    def of(cls, examples: Examples, tested: Indices, result: Result) -> Outcome:
         """A class that the model has not met gets probability 0."""
         numbers = {name: number for number, name in enumerate(examples.classes)}
         columns = np.array([*(numbers.get(name, -1) for name in result.classes), -1], np.intp)
@@ -38,7 +38,7 @@ class Outcome:
         return cls(tested, examples.truth[tested], predicted, probabilities, result.confidence, accepted)
 
     @classmethod
-    def joined(cls, parts: Sequence["Outcome"]) -> "Outcome":
+    def joined(cls, parts: Sequence[Outcome]) -> Outcome:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     @property

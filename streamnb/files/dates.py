@@ -38,7 +38,7 @@ def as_time(cell: Cell, order: DateOrder | None, strict: bool) -> Cell:
         if strict:
             raise
         return cell
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return cell
 
 

@@ -15,7 +15,7 @@ Convert = Callable[[list[bytes], Sequence[int]], list[bytes]]
 def as_object(line: bytes) -> dict[str, Any] | None:
     try:
         return msgspec.json.decode(line, type=dict[str, Any])
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
         return None
 
 

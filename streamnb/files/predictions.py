@@ -35,7 +35,7 @@ class _Answer(msgspec.Struct, gc=False):
     flags: Any = None
     audit: Any = None
     explanation: Any = None
-    tasks: "dict[str, _Answer]" = {}
+    tasks: dict[str, _Answer] = {}
 
 
 _DECODER = msgspec.json.Decoder(_Answer)

@@ -97,7 +97,7 @@ class _Reader:
         return tables.find_delimiter(head[:1], "\t", self.wanted, self.longest) is not None
 
     def _text_messages(self, lines: list[bytes], numbers: Sequence[int]) -> list[bytes]:
-        return jsonlines.text_messages(self.wanted, list(map(self._decode, lines, numbers)))
+        return jsonlines.text_messages(self.wanted, list(map(self._decode, lines, numbers, strict=True)))
 
     def _renamed(self, lines: list[bytes], numbers: Sequence[int]) -> list[bytes]:
         return [jsonlines.renamed(self.wanted, line) for line in lines]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Self, TypeVar
+from typing import Self
 
 from streamnb.errors import SettingsError
 from streamnb.kafka.port import (
@@ -26,8 +26,6 @@ from streamnb.kafka.reader import Reader
 from streamnb.settings import Settings
 
 _BROKER_DEFAULT_BYTES = 1_048_588
-
-Answer = TypeVar("Answer")
 
 
 def _client(choice: str) -> Client:
@@ -76,7 +74,7 @@ class Cluster:
         finally:
             self._lock.release()
 
-    def _patiently(self, request: Callable[[Admin], Answer]) -> Answer:
+    def _patiently[Answer](self, request: Callable[[Admin], Answer]) -> Answer:
         """For what fails a moment while one broker restarts, or while a group coordinator is made."""
         deadline = time.monotonic() + self.settings.timeout
         while True:

@@ -21,9 +21,7 @@ class Reader:
     A broker that has gone and a topic that was made again raise a `BrokerError` from `poll`.
     """
 
-    def __init__(
-        self, cluster: "Cluster", topic: str, start: Moment | Mapping[int, int], strict: bool
-    ) -> None:
+    def __init__(self, cluster: Cluster, topic: str, start: Moment | Mapping[int, int], strict: bool) -> None:
         self._cluster, self._strict = cluster, strict
         self._watch = Watch(cluster, [topic])
         partitions = self.topic.partitions

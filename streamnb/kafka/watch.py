@@ -14,7 +14,7 @@ _IDLE_SECONDS = 2.0
 
 
 class Watch:
-    def __init__(self, cluster: "Cluster", names: Sequence[str]) -> None:
+    def __init__(self, cluster: Cluster, names: Sequence[str]) -> None:
         self._cluster = cluster
         self.topics: list[Topic] = cluster.topics(names)
         self._checked = time.monotonic()

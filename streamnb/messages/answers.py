@@ -84,7 +84,7 @@ class AnswerReader:
                 column[row] = None
         if len(self._tasks) == 1:
             own = table.column(self._label)
-            column = own if task == PLAIN_TASK else list(map(_first, column, own))
+            column = own if task == PLAIN_TASK else list(map(_first, column, own, strict=True))
             added = table.column("label") if returned else []
             for row in returned:
                 column[row] = _first(added[row], column[row])

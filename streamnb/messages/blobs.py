@@ -33,7 +33,7 @@ class Blobs(NamedTuple):
     ends: Places
 
     @classmethod
-    def of(cls, values: Sequence[bytes | None]) -> "Blobs":
+    def of(cls, values: Sequence[bytes | None]) -> Blobs:
         """With a zero byte at place 0, and after each value. Raises TypeError for a value of another type."""
         pieces = values.pieces if isinstance(values, Bundle) else [msgspec.msgpack.encode(values)]
         data = np.frombuffer(bytearray().join([*pieces, bytes(SLACK)]), np.uint8)
@@ -47,7 +47,7 @@ class Blobs(NamedTuple):
         sizes: Places = np.maximum(self.ends - self.starts, 0)
         return sizes
 
-    def at(self, rows: NDArray[np.integer]) -> "Blobs":
+    def at(self, rows: NDArray[np.integer]) -> Blobs:
         return Blobs(self.data, self.starts[rows], self.ends[rows])
 
     def lines(self) -> bytes:

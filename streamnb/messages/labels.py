@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -17,8 +17,6 @@ from streamnb.messages.values import as_name, as_number
 from streamnb.settings import PLAIN_TASK, Settings
 from streamnb.settings.messages import Fields
 from streamnb.times import epoch
-
-T = TypeVar("T")
 
 SELF_TRAINING = "self-training"
 """The source of the labels that the model gives itself."""
@@ -156,7 +154,7 @@ class LabelReader:
         return times
 
 
-def _read(table: Table, path: str, read: Callable[[Any], T], returned: list[int]) -> list[T | None]:
+def _read[T](table: Table, path: str, read: Callable[[Any], T], returned: list[int]) -> list[T | None]:
     """A prediction comes back as a valid label, whatever its message had in this field."""
     column = table.column(path)
     for row in returned:
@@ -164,7 +162,7 @@ def _read(table: Table, path: str, read: Callable[[Any], T], returned: list[int]
     return table.convert(path, column, read)
 
 
-def _unless_unusable(read: Callable[[Any], T], value: Any) -> T | None:
+def _unless_unusable[T](read: Callable[[Any], T], value: Any) -> T | None:
     try:
         return read(value)
     except Unusable:

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from streamnb.messages.records import Cause, Fault, Records
 from streamnb.messages.table import Parser, Table, holds_only
 from streamnb.messages.values import as_category, as_id, as_number, as_text
 from streamnb.settings import Settings
-
-T = TypeVar("T")
 
 
 @dataclass(slots=True)
@@ -34,7 +32,7 @@ class Messages:
         return len(self.rows)
 
 
-def picked(column: Sequence[T], rows: Sequence[int]) -> list[T]:
+def picked[T](column: Sequence[T], rows: Sequence[int]) -> list[T]:
     """The entries at these ascending rows. When that is all of a list, it is the list itself."""
     if len(rows) == len(column):
         return column if isinstance(column, list) else list(column)

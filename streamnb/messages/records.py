@@ -55,7 +55,7 @@ class Records:
     """
 
     @classmethod
-    def of(cls, values: Sequence[bytes | None], topic: str = "memory", start: int = 0) -> "Records":
+    def of(cls, values: Sequence[bytes | None], topic: str = "memory", start: int = 0) -> Records:
         """Records with no keys, numbered from `start`."""
         return cls(values, [None] * len(values), topic, 0, range(start, start + len(values)))
 

@@ -278,7 +278,7 @@ class Skimmer:
         room = len(records.data)
         # Pages that the kernel does not write cost nothing.
         codes, bounds = np.empty((2, room), np.uint32), np.zeros((2, len(values) + 1), np.int64)
-        (texts, ids), lines = map(Packed, codes, bounds), np.empty(room, np.uint8)
+        (texts, ids), lines = map(Packed, codes, bounds, strict=True), np.empty(room, np.uint8)
         size = _skim(records, self._keys, self._limits, texts, ids, lines)
         if not size:
             return None

@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from streamnb.messages.records import Cause, Unusable
-
-T = TypeVar("T")
 
 _STAND_IN = b"{}"
 _ESCAPE = re.compile(rb"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2})|.)", re.IGNORECASE | re.DOTALL)
@@ -60,7 +58,7 @@ class Table:
             inner = [parent.get(key) if type(parent) is dict else None for parent in inner]
         return [nested if flat is None else flat for flat, nested in zip(found, inner, strict=True)]
 
-    def convert(self, path: str, column: list[Any], read: Callable[[Any], T]) -> list[T | None]:
+    def convert[T](self, path: str, column: list[Any], read: Callable[[Any], T]) -> list[T | None]:
         """`read` of each value that is there. One that it refuses becomes None, and a fault of its row."""
         if holds_only(column, None):
             return column

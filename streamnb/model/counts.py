@@ -227,7 +227,7 @@ class Counts:
         columns: NDArray[np.int32],
         amounts: NDArray[np.int64],
         frequencies: NDArray[np.int32],
-    ) -> "Counts":
+    ) -> Counts:
         """The inverse of `rows`, given the length of each."""
         counts = cls(len(frequencies))
         counts.frequencies = frequencies

@@ -52,7 +52,7 @@ class Fit:
     notes: NDArray[Any]
 
     @classmethod
-    def blank(cls, weighing: Weighing, buckets: int) -> "Fit":
+    def blank(cls, weighing: Weighing, buckets: int) -> Fit:
         """For fewer than two classes."""
         scores, truth = np.zeros((0, len(weighing.classes)), np.float32), np.zeros(0, np.int32)
         return cls(Table.blank(weighing, buckets), scores, truth, np.zeros(0, np.float32), np.zeros(0, NOTES))

@@ -51,7 +51,7 @@ class Table:
         self.arguments = (self.index, self.rows, self.unit, self.constants, *self.say, most)
 
     @classmethod
-    def blank(cls, weighing: Weighing, buckets: int) -> "Table":
+    def blank(cls, weighing: Weighing, buckets: int) -> Table:
         """A table that knows nothing."""
         zeros, index = aligned_zeros(2, LANES), np.zeros(buckets, np.int32)
         return cls(weighing, index, zeros, len(zeros), zeros, Say(1.0, 0.0, False), Sizes(0, 1.0, 1, *zeros))

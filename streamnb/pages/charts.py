@@ -38,7 +38,7 @@ class _Axis:
     end: float
 
     @classmethod
-    def over(cls, low: float, high: float, start: float, end: float, finest: float = 0) -> "_Axis":
+    def over(cls, low: float, high: float, start: float, end: float, finest: float = 0) -> _Axis:
         """Round ticks that cover a range."""
         rough = max((high - low) / 5 or 0.2, finest)
         unit = 10 ** math.floor(math.log10(rough))

@@ -79,7 +79,9 @@ class PredictionWriter:
         inputs = messages.packed_values.at(np.flatnonzero(shown))
         streams: Any = (
             messages.spelt_ids,
-            _ENCODER.encode_lines(map(self._kept, *messages.kept.values())) if messages.kept else b"",
+            _ENCODER.encode_lines(map(self._kept, *messages.kept.values(), strict=True))
+            if messages.kept
+            else b"",
             b"".join(_encode(notes[place])[1:-1] + b"\n" for place in sorted(notes)),
             ending + bytes(SLACK),
         )

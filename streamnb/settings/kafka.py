@@ -105,7 +105,7 @@ class Topics(Section):
     def all(self) -> tuple[str, ...]:
         return (self.labelled, *self.unlabelled, self.predictions, self.dead_letter)
 
-    def named(self, name: str) -> "Topics":
+    def named(self, name: str) -> Topics:
         named = Topics(
             labelled=self.labelled or f"{name}.labelled",
             unlabelled=self.unlabelled or (f"{name}.unlabelled",),

@@ -130,7 +130,7 @@ class Settings(BaseSettings):
         described = json.dumps([self.shape(), reading, classes, self.limits.model_dump()], sort_keys=True)
         return hashlib.sha256(described.encode()).hexdigest()[:16]
 
-    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+    def changed(self, changes: Mapping[str, Any]) -> Settings:
         """A copy with some settings replaced, such as `{"model": {"alpha": 1}}`."""
         return validated(merged(self.model_dump(exclude_unset=True), changes))
 

@@ -90,7 +90,7 @@ class RedisStore:
                 protocol=2,
             )
             self._client.connection_pool.make_connection()
-        except (ValueError, TypeError, redis.RedisError):
+        except ValueError, TypeError, redis.RedisError:
             # The client's own message can quote a part of the password.
             raise SettingsError(
                 "setting redis.url: expected redis://[user:password@]host[:port][/db][?option=value], "

@@ -30,6 +30,11 @@ _ALPHABETS_AND_SIGNS = (
 )
 _UNSPACED = (range(0xE00, 0x10A0), range(0x1780, 0x1800), range(0x2E80, TABLE_SIZE))
 _BLANKS = "\u034f\u115f\u1160\u2800\u3164\uffa0\ufffc\ufffd" + "".join(map(chr, range(0xFE00, 0xFE10)))
+_AFTER_UNICODE_14 = (
+    *(0x88F, 0x897, 0xC5C, 0xCDC, 0xCF3, 0x1B4E, 0x1B4F, 0x1B7F, 0x1C89, 0x1C8A),
+    *range(0x1ACF, 0x1B00),
+)
+"""Newer letters and marks stay plain symbols, so that a model reads the same on every Python."""
 
 
 def _folded(character: str) -> int:
@@ -49,7 +54,7 @@ def _folded(character: str) -> int:
 def folding_table() -> NDArray[np.uint32]:
     """For each code point under `TABLE_SIZE`, its folded character and kind."""
     table = np.arange(TABLE_SIZE, dtype=np.uint32)
-    codes = list(chain(*_ALPHABETS_AND_SIGNS))
+    codes = list(set(chain(*_ALPHABETS_AND_SIGNS)).difference(_AFTER_UNICODE_14))
     table[codes] = [_folded(chr(code)) for code in codes]
     table[0xD800:0xE000] = INVISIBLE  # Halves of emoji that were cut in two.
 

@@ -48,13 +48,13 @@ class Features:
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
-    def part(self, run: slice) -> "Features":
+    def part(self, run: slice) -> Features:
         """The features of a run of the messages, sharing these arrays."""
         bounds = self.bounds[run.start : run.stop + 1]
         values = self.values[bounds[0] : bounds[-1]]
         return Features(values, bounds - bounds[0], self.numbers[run], self.identities[run])
 
-    def take(self, indices: ArrayLike) -> "Features":
+    def take(self, indices: ArrayLike) -> Features:
         """The features of some of the messages, chosen by their indices or by a mask."""
         chosen: NDArray[Any] = np.asarray(indices)
         chosen = np.flatnonzero(chosen) if chosen.dtype == np.bool_ else chosen.astype(np.intp)

@@ -94,6 +94,6 @@ def _ask(url: str | None, name: str) -> Survey | None:
     try:
         with opener.open(f"{url.rstrip('/')}/status", timeout=_ASK_SECONDS) as response:
             answer = json.loads(response.read(_LONGEST_ANSWER))
-    except (OSError, ValueError, HTTPException):
+    except OSError, ValueError, HTTPException:
         return None
     return answer if isinstance(answer, dict) and answer.get("name") == name else None

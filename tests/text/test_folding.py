@@ -1,6 +1,5 @@
 import hashlib
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -62,5 +61,4 @@ def test_a_megabyte_of_unfinished_markup_is_folded_in_one_pass(piece):
 
 
 def test_the_table_is_the_one_that_saved_models_were_learned_with():
-    common = np.r_[0:0x250, 0x3000:0x3100, 0x4E00:0xA000, 0xFF00:0xFF60]
-    assert hashlib.sha256(folding_table()[common].tobytes()).hexdigest()[:16] == "ff50b8a664f5ed55"
+    assert hashlib.sha256(folding_table().tobytes()).hexdigest()[:16] == "f2baa7ba674727fa"

@@ -41,7 +41,7 @@ class _Piece(NamedTuple):
     tasks: dict[str, _Answers]
 
     @classmethod
-    def of(cls, texts: Sequence[str], results: Mapping[str, Result], rows: slice) -> "_Piece":
+    def of(cls, texts: Sequence[str], results: Mapping[str, Result], rows: slice) -> _Piece:
         tasks = {
             task: _Answers(
                 r.legend.classes, r.best[rows].copy(), r.confidence[rows].copy(), r.unseen[rows].copy()

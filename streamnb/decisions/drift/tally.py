@@ -23,17 +23,17 @@ class Tally(NamedTuple):
     """What the keys stand for, if they are classes."""
 
     @classmethod
-    def of(cls, values: NDArray[np.integer], names: Sequence[str] = ()) -> "Tally":
+    def of(cls, values: NDArray[np.integer], names: Sequence[str] = ()) -> Tally:
         """One small number a message, none of them negative."""
         counts = np.bincount(values)
         keys = counts.nonzero()[0]
         return cls(keys, counts[keys], len(values), names)
 
-    def plus(self, other: "Tally") -> "Tally":
+    def plus(self, other: Tally) -> Tally:
         keys, counts = _merged(self.keys, self.counts, other.keys, other.counts)
         return Tally(keys, counts, self.size + other.size, other.names)
 
-    def halved(self) -> "Tally":
+    def halved(self) -> Tally:
         kept = self.counts > 1
         return Tally(self.keys[kept], self.counts[kept] // 2, self.size // 2, self.names)
 
