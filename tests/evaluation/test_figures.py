@@ -24,7 +24,7 @@ def test_the_precision_recall_curve_and_its_area_agree_with_scikit_learn(scored)
 
 def test_reliability_agrees_with_scikit_learn(scored):
     scores, hits = scored
-    accuracy, confidence = calibration_curve(hits, scores, n_bins=15)
+    accuracy, confidence = calibration_curve(hits, scores, n_bins=15, strategy="uniform")
     bins = figures.reliability(scores, hits)
     np.testing.assert_allclose(
         [[one.accuracy, one.confidence] for one in bins], np.c_[accuracy, confidence], 1e-6

@@ -31,7 +31,7 @@ def test_figures_agree_with_scikit_learn_also_for_abstentions_and_classes_on_one
     assert found["macro_f1"] == pytest.approx(metrics.f1_score(truth, said, labels=classes, average="macro"))
     np.testing.assert_allclose(
         [[own[key] for own in found["classes"].values()] for key in ("precision", "recall", "f1", "support")],
-        metrics.precision_recall_fscore_support(truth, said, labels=classes, zero_division=0),
+        metrics.precision_recall_fscore_support(truth, said, labels=classes, average=None, zero_division=0),
     )
     assert found["confusion"]["matrix"] == metrics.confusion_matrix(truth, said, labels=classes).tolist()
     assert sum(found["confusion"]["abstained"]) == found["split"]["abstained"] == said.count("") > 0
