@@ -55,12 +55,16 @@ class Producer(Handle):
                 # Left to itself, the client looks a new topic up at its next scan, as much as a second later.
                 self._client.list_topics(topic, self._timeout)
                 self._known.add(topic)
-            for value, key in zip(values, keys, strict=True):
+            # No Python runs between two records. After an error, `taken` tells which one was refused.
+            calls = map(produce, [topic] * len(values), values, keys, strict=True)
+            taken: list[None] = []
+            while len(taken) < len(values):
                 try:
-                    produce(topic, value, key)
+                    taken.extend(calls)
                 except BufferError:
                     self.flush()
-                    produce(topic, value, key)
+                    produce(topic, values[len(taken)], keys[len(taken)])
+                    taken.append(None)
 
     def flush(self, meanwhile: Meanwhile = ()) -> None:
         with self._translated():
