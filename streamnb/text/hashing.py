@@ -1,7 +1,7 @@
 """The kernel that turns folded texts into hashed n-grams.
 
 The loops over characters and n-grams choose by arithmetic where they can: whether a character begins a unit,
-or an n-gram is a repeat, is too irregular for the processor to guess.
+or an n-gram of a long text is a repeat, is too irregular for the processor to guess.
 """
 
 from typing import NamedTuple
@@ -22,6 +22,8 @@ _CHARACTERS, _WORDS = 0, 1
 _PRESENCE, _SUBLINEAR, _COUNTS = range(3)
 _WITHIN_UNIT, _BETWEEN_UNITS, _NEGATED = 0x5851F42D4C957F2D, 0x2545F4914F6CDD1D, 0x27BB2EE687B0B0FD
 _FULL_STOP = ord("。")
+_SHORT = 40
+"""Up to this many units a text seldom repeats one, and a guess that it does not is cheaper than the sum."""
 
 _TALLIES = np.tile(np.arange(TALLY + 1, dtype=np.uint16), (3, 1))
 _TALLIES[_SUBLINEAR, ONCE:] = np.rint(ONCE * (1 + np.log(np.arange(ONCE, TALLY + 1) / ONCE)))
@@ -41,6 +43,16 @@ class _Units(NamedTuple):
     weights: NDArray[np.uint8]
     starts: Numbers
     ends: Numbers
+
+
+class _Counter(NamedTuple):
+    """A hash table of one text's features."""
+
+    slots: Codes
+    taken: Codes
+    """The slots in use, in the order of their first use."""
+    bits: int
+    repeats: int
 
 
 @inlined
@@ -92,40 +104,44 @@ def _apply_parts(codes: Codes, marks: Marks, stream: int, contrast: int, units: 
 
 @inlined
 def _feature(gram: int, bits: int, weight: int) -> int:
-    return uint64(gram) >> uint64(64 - bits) << uint64(TALLY_BITS) | uint64(weight)
+    return int64(uint64(gram) >> uint64(64 - bits) << uint64(TALLY_BITS) | uint64(weight))
 
 
 @inlined
-def _extend(grams: Numbers, units: _Units, n: int, count: int, bits: int, found: Codes) -> int:
-    """Grow the hashes in `grams` to n units each, and write their features; return how many there are."""
-    last, weights = units.hashes[n - 1 : count], units.weights[n - 1 :]
-    for at in range(len(last)):
-        grams[at] = gram = (last[at] + (grams[at] if n > 1 else 0)) * _BETWEEN_UNITS
-        found[at] = _feature(gram, bits, weights[at])
-    return len(last)
-
-
-@inlined
-def _tally(found: Codes, repeats: int, slots: Codes, taken: Codes, distinct: int) -> int:
-    """Add features up in the hash table `slots`, listing each slot in `taken` when it is first used."""
-    for k in range(len(found)):
-        feature = int64(found[k])
-        slot = feature >> TALLY_BITS & len(slots) - 1
+def _tally(feature: int, counter: _Counter, distinct: int, likely_new: bool) -> int:
+    """Add a feature up in its slot; return how many slots are then taken."""
+    slots, taken, _, repeats = counter
+    slot = feature >> TALLY_BITS & len(slots) - 1
+    held = int64(slots[uint64(slot)])
+    if likely_new and held == 0:
+        slots[uint64(slot)], taken[uint64(distinct)] = feature, slot
+        return distinct + 1
+    while min(held, (held ^ feature) >> TALLY_BITS):
+        slot = slot + 1 & len(slots) - 1
         held = int64(slots[uint64(slot)])
-        while min(held, (held ^ feature) >> TALLY_BITS):
-            slot = slot + 1 & len(slots) - 1
-            held = int64(slots[uint64(slot)])
-        tally = min((held & TALLY) + (feature & TALLY), TALLY)
-        slots[uint64(slot)] = max(held, feature) if repeats == _PRESENCE else feature & ~TALLY | tally
-        taken[uint64(distinct)] = slot
-        distinct += held == 0
+    tally = min((held & TALLY) + (feature & TALLY), TALLY)
+    slots[uint64(slot)] = max(held, feature) if repeats == _PRESENCE else feature & ~TALLY | tally
+    taken[uint64(distinct)] = slot
+    return distinct + (held == 0)
+
+
+@inlined
+def _extend(
+    grams: Numbers, units: _Units, n: int, counter: _Counter, distinct: int, wanted: bool, likely_new: bool
+) -> int:
+    """Grow the hashes in `grams` to n units each, and tally their features if those are `wanted`."""
+    last, weights = units.hashes[n - 1 :], units.weights[n - 1 :]
+    for at in range(len(grams)):
+        grams[at] = gram = (last[at] + (grams[at] if n > 1 else 0)) * _BETWEEN_UNITS
+        if wanted:
+            distinct = _tally(_feature(gram, counter.bits, weights[at]), counter, distinct, likely_new)
     return distinct
 
 
 @inlined
-def _drain(slots: Codes, taken: Codes, repeats: int, values: Codes) -> None:
-    tallies = _TALLIES[repeats]
-    for k in range(len(taken)):
+def _drain(counter: _Counter, distinct: int, values: Codes) -> None:
+    slots, taken, tallies = counter.slots, counter.taken, _TALLIES[counter.repeats]
+    for k in range(distinct):
         held = slots[taken[k]]
         values[k], slots[taken[k]] = held & ~TALLY | tallies[held & uint64(TALLY)], 0
 
@@ -155,33 +171,38 @@ def hash_grams(
     for i in range(messages):
         room = max(room, bounds[i + 1] - bounds[i] + 1)
     most = room * per_character + fields
-    numbers, scratch = np.empty(4 * room, np.int64), np.empty(room + most, np.uint32)
+    numbers, taken = np.empty(4 * room, np.int64), np.empty(most, np.uint32)
     units = _Units(numbers[:room], np.full(room, ONCE, np.uint8), numbers[room:], numbers[2 * room :])
-    grams, found, taken = numbers[3 * room :], scratch[:room], scratch[room:]
     all_slots, ends = np.zeros(_slots_for(most), np.uint32), np.zeros(messages + 1, np.int64)
     values = np.empty(bounds[-1] * per_character + messages * fields, np.uint32)
     placed, traced = len(marks) > 0 or len(trace) > 0, 0
     for i in range(messages):
-        slots, distinct = all_slots[: _slots_for((bounds[i + 1] - bounds[i]) * per_character + fields)], 0
+        size = _slots_for((bounds[i + 1] - bounds[i]) * per_character + fields)
+        counter, distinct = _Counter(all_slots[:size], taken, bits, repeats), 0
         for stream in range(first_stream, last_stream + 1):
             count = _split(codes, marks, bounds[i], bounds[i + 1], stream, placed, units)
             if len(marks):
                 count = _apply_parts(codes, marks, stream, contrast, units, count)
             for n in range(1, longest + 1):
-                made = _extend(grams, units, n, count, bits, found) * (n >= shortest)
-                distinct = _tally(found[:made], repeats, slots, taken, distinct)
-                for at in range(made if len(trace) else 0):
-                    trace[traced, 0], trace[traced, 1] = found[at], units.starts[at]
-                    trace[traced, 2], traced = units.ends[at + n - 1], traced + 1
+                grams, wanted = numbers[3 * room :][: max(count - n + 1, 0)], n >= shortest
+                # Two calls, so that each loop is compiled for its own case.
+                if wanted and count <= _SHORT:
+                    distinct = _extend(grams, units, n, counter, distinct, wanted=True, likely_new=True)
+                else:
+                    distinct = _extend(grams, units, n, counter, distinct, wanted, likely_new=False)
+                for at in range(len(grams) * wanted if len(trace) else 0):
+                    trace[traced, 0] = _feature(grams[at], bits, units.weights[at + n - 1])
+                    trace[traced, 1], trace[traced, 2] = units.starts[at], units.ends[at + n - 1]
+                    traced += 1
         of_text = distinct
         for field in range(fields if distinct else 0):
             if categories[i, field]:
-                found[0] = _feature(categories[i, field], bits, ONCE)
-                distinct = _tally(found[:1], repeats, slots, taken, distinct)
+                feature = _feature(categories[i, field], bits, ONCE)
+                distinct = _tally(feature, counter, distinct, likely_new=True)
                 if len(trace):
-                    trace[traced, 0], trace[traced, 1], trace[traced, 2] = found[0], -1, field
+                    trace[traced, 0], trace[traced, 1], trace[traced, 2] = feature, -1, field
                     traced += 1
-        _drain(slots, taken[:distinct], repeats, values[ends[i] :])
+        _drain(counter, distinct, values[ends[i] :])
         for place in range(ends[i] + of_text, ends[i] + distinct):
             values[place] |= CATEGORY
         ends[i + 1] = ends[i] + distinct

@@ -32,7 +32,9 @@ def test_a_unit_is_a_chinese_character_a_latin_word_or_a_symbol():
 
 @pytest.mark.parametrize("ngrams", [(1, 1), (1, 2), (2, 3), (1, 5)])
 def test_the_kernel_counts_the_ngrams_that_plain_python_does(ngrams):
-    texts = ["哈哈哈哈 ha ha", *(line["text"] for line in headlines()[:20])]
+    texts = ["哈哈哈哈 ha ha", "哈", *(line["text"] for line in headlines()[:20])]
+    # Short texts and long ones are tallied in different ways.
+    texts += [(texts[0] + texts[2] * 20)[:length] for length in range(35, 60)]
     features = featurizer(ngrams=ngrams, term_frequency="counts", hash_bits=21).features(texts)
     for i, text in enumerate(fold(texts)):
         pieces = re.findall(r"[a-z0-9]+|\S", text)
