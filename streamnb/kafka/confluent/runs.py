@@ -41,11 +41,7 @@ class _Run:
 
     def takes(self, message: Any) -> bool:
         """A partition that was taken away and given back may start again further back."""
-        return (
-            (self.topic, self.partition) == (message.topic(), message.partition())
-            and self.offsets[-1][-1] < message.offset()
-            and len(self.values) < _LONGEST
-        )
+        return self.offsets[-1][-1] < message.offset() and len(self.values) < _LONGEST
 
 
 def _unbroken(first: int, last: int, count: int) -> range | None:
@@ -53,19 +49,24 @@ def _unbroken(first: int, last: int, count: int) -> range | None:
 
 
 class Runs:
-    """Copies what it needs of each message, so that the next ones can take its place in the cache."""
+    """Copies what it needs of each message, so that the next ones can take its place in the cache.
+
+    Live traffic comes as a few records of each partition in turn. Those are joined, since a run has a price.
+    """
 
     def __init__(self, sampled: Collection[str]) -> None:
         self._sampled = sampled
         self._runs: list[_Run] = []
+        self._latest: dict[tuple[object, object], _Run] = {}
 
     def add(self, messages: list[Any]) -> None:
         for topic, of_topic in groupby(messages, Message.topic):
             for partition, of_partition in groupby(of_topic, Message.partition):
-                own = list(of_partition)
-                if not (self._runs and self._runs[-1].takes(own[0])):
-                    self._runs.append(_Run(str(topic), int(partition or 0)))
-                self._runs[-1].add(own, _SAMPLED_EVERY if topic in self._sampled else 1)
+                own, run = list(of_partition), self._latest.get((topic, partition))
+                if not (run and run.takes(own[0])):
+                    run = self._latest[topic, partition] = _Run(str(topic), int(partition or 0))
+                    self._runs.append(run)
+                run.add(own, _SAMPLED_EVERY if topic in self._sampled else 1)
 
     def records(self) -> list[Records]:
         return [run.records() for run in self._runs]
