@@ -43,7 +43,7 @@ def main() -> int:
     if failed:
         print(f"**Sections that did not finish: {', '.join(failed)}.**\n")
     print(
-        "Each ratio compares runs on one core, taken in turn. A figure is the median of 3 to 7 rounds, "
+        "Each ratio compares runs on one core, taken in turn. A figure is the median of 3 to 11 rounds, "
         f"and ± is half of their range; a figure without ± is one run.\n\n{report}"
     )
     return 1 if failed else 0

@@ -33,6 +33,8 @@ PURE_PASS = "Pass-through loop on kafka-python"
 ONE, TWO, FOUR = "1 worker", "2 workers", "4 workers"
 THREE_TASKS, THREE_WORKERS = "One worker with three tasks", "Three workers with one task each"
 
+_ROUNDS = 11
+
 
 @contextmanager
 def _labelling(rig: Rig, lane: Lane, labels: Iterator[bytes]) -> Iterator[None]:
@@ -110,20 +112,21 @@ class _Races:
         for lane in lanes.values():
             self.rig.burst(lane, messages[: len(messages) // 5])
         trials = {name: partial(self._burst, name, lane, messages) for name, lane in lanes.items()}
-        for name, runs in interleaved(trials, self.plan.rounds(7)).items():
+        for name, runs in interleaved(trials, self.plan.rounds(_ROUNDS)).items():
             self.rates[name], self.cpu[name] = map(list, zip(*runs, strict=True))
             print(f"{name}: {figure(self.rates[name])} a second", file=sys.stderr)
 
     def confluent(self) -> None:
         rig, model = self.rig, fasttext_model(self.plan)
         with RedisServer(rig.folder / "away") as away:
+            # A machine's speed drifts, so the closest ratios are taken between neighbours.
             lanes = {
-                WORKER: rig.workers(self.labels),
                 FASTTEXT: rig.loop("fasttext", model),
                 PASS: rig.loop("pass"),
-                LEARNING: rig.workers(self.labels),
+                WORKER: rig.workers(self.labels),
                 # It tries a snapshot every second, not every minute, so that each burst meets a failure.
                 NO_REDIS: rig.workers(self.labels, redis={"url": away.url}, snapshots={"interval": "1s"}),
+                LEARNING: rig.workers(self.labels),
             }
             away.kill()
             self._race(lanes)
@@ -138,7 +141,7 @@ class _Races:
         trials = {name: partial(_latency, self.rig, lane, messages, rate) for name, lane in lanes.items()}
         # The first round warms the broker up to many small requests.
         interleaved(trials, 1)
-        results = interleaved(trials, self.plan.rounds(5))
+        results = interleaved(trials, self.plan.rounds(_ROUNDS))
         self.rig.clear()
         return results
 
