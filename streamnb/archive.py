@@ -76,8 +76,9 @@ def dumps(snapshot: Snapshot) -> bytes:
         arrays = {key: np.asarray(getattr(copy, key), kind).ravel() for key, kind in ARRAYS.items()}
         tasks[name] = _Task(list(copy.columns), {key: array.size for key, array in arrays.items()})
         labels += int(copy.totals["labels"].sum())
-        for key, array in arrays.items():
-            frames += _pack(array, sparse=key in ("frequencies", "row_lengths"))
+        del copy  # So that each array is freed once it is packed.
+        for key in ARRAYS:
+            frames += _pack(arrays.pop(key), sparse=key in ("frequencies", "row_lengths"))
     settings = snapshot.settings
     header = msgspec.json.encode(
         Header(

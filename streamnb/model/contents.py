@@ -98,7 +98,9 @@ def contents(state: State, *, for_refit: bool = False) -> Contents:
         )
     copy.entries["example"] = -1
     for records in (copy.entries, copy.examples):
-        records["column"] = ranks[records["column"]]
+        # A piece at a time, since the ledger is large and an index array takes eight bytes an entry.
+        for columns in np.array_split(records["column"], len(records) // 100_000 + 1):
+            columns[:] = ranks[columns]
     return copy
 
 

@@ -35,12 +35,18 @@ def slot_of(entries: Entries, index: Index, identity: np.uint64) -> int:
 
 
 @kernel
-def _compact(source: Entries, size: int, target: Entries, index: Index) -> int:
+def _copy_standing(source: Entries, size: int, target: Entries) -> int:
     kept = 0
     for at in range(size):
         if source[at]["column"] >= 0:
             target[kept] = source[at]
             kept += 1
+    return kept
+
+
+@kernel
+def _compact(source: Entries, size: int, target: Entries, index: Index) -> int:
+    kept = _copy_standing(source, size, target)
     for at in range(kept):
         prefetch(index, home(index, target[min(at + 16, kept - 1)]["identity"]))
         index[slot_of(target, index, target[at]["identity"])] = at
@@ -77,8 +83,8 @@ class Ledger:
 
     def standing(self) -> Entries:
         """A copy of the entries that stand, oldest first."""
-        written = self.entries[: self.usage[SIZE]]
-        return np.compress(written["column"] >= 0, written)
+        copy = np.empty(self.usage[SIZE], ENTRY)
+        return copy[: _copy_standing(self.entries, len(copy), copy)]
 
     def find(self, identities: NDArray[np.uint64]) -> Index:
         """The latest entry of each identity, or -1."""

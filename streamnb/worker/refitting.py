@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from streamnb.pipeline import Pipeline
+from streamnb.worker.tuning import give_back_memory
 
 BUSY_SHARE = 0.08
 """Of one core, while the scoring has a backlog."""
@@ -32,6 +33,7 @@ class Refitter:
             began = time.monotonic()
             pipeline.refit(force)
             self.on_refit(time.monotonic() - began)
+            give_back_memory()
 
     def _rest(self, began: float, cost: float, stop: threading.Event) -> None:
         while time.monotonic() - began < cost / (BUSY_SHARE if self.busy() else IDLE_SHARE):

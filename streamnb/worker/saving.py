@@ -8,6 +8,7 @@ import time
 from streamnb.snapshots import Entry
 from streamnb.worker.metrics import Metrics
 from streamnb.worker.replica import Replica
+from streamnb.worker.tuning import give_back_memory
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,8 @@ class Saver:
 
         with self._lock:
             saved = replica.snapshots.save(pipeline.offset, replica.topic_id, dump, spacing)
+        if saved.written:
+            give_back_memory()
         self._newest = saved.newest or self._newest
         for store in saved.failed:
             self._metrics.snapshots.labels(store, "failed").inc()

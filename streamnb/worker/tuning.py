@@ -1,4 +1,4 @@
-"""What a worker asks of the system and of Python, for speed alone."""
+"""What a worker asks of the system and of Python, for speed and memory alone."""
 
 import ctypes
 import gc
@@ -7,6 +7,7 @@ import platform
 import sys
 from contextlib import suppress
 
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_MXFAST = 1
 
 
@@ -27,8 +28,14 @@ def keep_heap_whole() -> None:
     confluent-kafka allocates a small block beside each record. Kept apart for reuse, those would break the
     heap into holes, and the next batch's records would lie scattered.
     """
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MXFAST, 0)
+    if _GLIBC:
+        _GLIBC.mallopt(_M_MXFAST, 0)
+
+
+def give_back_memory() -> None:
+    """glibc keeps what a thread has freed for that thread alone, so the peaks of all would add up."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(ctypes.c_size_t(0))
 
 
 def collect_seldom() -> None:

@@ -51,3 +51,23 @@ print(before > 0, set_aside())
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the setting is glibc's")
 def test_small_blocks_are_not_set_aside_once_they_are_freed():
     assert subprocess.check_output([sys.executable, "-c", SET_ASIDE], text=True) == "True 0\n"
+
+
+GIVEN_BACK = """
+from pathlib import Path
+from streamnb.worker.tuning import give_back_memory
+
+def resident():
+    return int(Path("/proc/self/statm").read_text().split()[1])
+
+blocks = [b"x" * 50_000 + bytes([number % 256]) for number in range(2000)]
+blocks = blocks[::100]
+before = resident()
+give_back_memory()
+print(resident() / before)
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the call is glibc's")
+def test_freed_memory_between_live_blocks_goes_back_to_the_system():
+    assert float(subprocess.check_output([sys.executable, "-c", GIVEN_BACK])) < 0.5
