@@ -33,6 +33,10 @@ PURE_PASS = "Pass-through loop on kafka-python"
 ONE, TWO, FOUR = "1 worker", "2 workers", "4 workers"
 THREE_TASKS, THREE_WORKERS = "One worker with three tasks", "Three workers with one task each"
 
+_PROGRAMS = (
+    *(WORKER, FASTTEXT, PASS, LEARNING, NO_REDIS, PURE_WORKER, PURE_PASS),
+    *(ONE, TWO, FOUR, THREE_TASKS, THREE_WORKERS),
+)
 _ROUNDS = 11
 
 
@@ -151,7 +155,7 @@ class _Races:
         self.rig.clear()
 
     def scale_out(self) -> None:
-        sizes = {ONE: 1, TWO: 2, FOUR: 4}
+        sizes = {TWO: 2, ONE: 1, FOUR: 4}
         self._race({name: self.rig.workers(self.labels, copies) for name, copies in sizes.items()})
         self.rig.clear()
 
@@ -201,7 +205,7 @@ def run(plan: Plan, report: Report) -> None:
         f"the broker (Kafka {KAFKA_4}) and Redis have the rest. The client is confluent-kafka unless "
         "named. The fastText loop writes only an id, a class and a confidence.",
         ["Program", "Messages a second", "CPU a message, µs"],
-        [[name, figure(rates[name]), figure(cpu[name])] for name in rates],
+        [[name, figure(rates[name]), figure(cpu[name])] for name in _PROGRAMS],
     )
     report.table(
         "Latency",
