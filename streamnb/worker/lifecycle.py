@@ -97,9 +97,9 @@ class Worker:
             self.port = http.port
             extra = {"event": "listening", "host": http.host, "port": http.port}
             log.info("Listening on %s port %d", http.host, http.port, extra=extra)
-            threading.Thread(target=http.serve_forever, args=(0.1,), name="http", daemon=True).start()
+            threading.Thread(target=http.serve_forever, name="http", daemon=True).start()
             self._threads.start("scoring", lambda: self._work(addresses.client_id(http.host, http.port)))
-            while not (self._asked_to_stop or self._stop.wait(0.1)):
+            while not (self._asked_to_stop or self._stop.wait(0.25)):
                 pass
             self._finish()
             http.shutdown()

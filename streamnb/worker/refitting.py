@@ -10,6 +10,7 @@ from streamnb.worker.tuning import give_back_memory
 BUSY_SHARE = 0.08
 """Of one core, while the scoring has a backlog."""
 IDLE_SHARE = 0.33
+_CHECK_SECONDS = 0.2
 
 
 class Refitter:
@@ -22,7 +23,7 @@ class Refitter:
         """Held during a refit."""
 
     def run(self, pipeline: Pipeline, stop: threading.Event) -> None:
-        while not stop.wait(0.05):
+        while not stop.wait(_CHECK_SECONDS):
             if pipeline.refit_due:
                 began, before = time.monotonic(), time.thread_time()
                 self.refit(pipeline)
@@ -37,5 +38,5 @@ class Refitter:
 
     def _rest(self, began: float, cost: float, stop: threading.Event) -> None:
         while time.monotonic() - began < cost / (BUSY_SHARE if self.busy() else IDLE_SHARE):
-            if stop.wait(0.05):
+            if stop.wait(_CHECK_SECONDS):
                 return
