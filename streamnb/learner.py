@@ -110,6 +110,9 @@ class Learner:
                 copy, counts = contents(self.state, for_refit=True), self.label_counts
                 changed, self._next_backlog = self._changed, _Backlog()
             serving = self._serve(refit(copy, self.state.task.model), counts)
+            if serving.table.rows.dtype != self.table.rows.dtype:
+                # Rows of another type need another kernel, and no batch should wait for its compiling.
+                serving.table.score(self.featurizer.features([]))
             serving.policy.inherit(self.policy)
             with self.state.lock:
                 backlog, self._next_backlog = self._next_backlog, _Backlog()

@@ -7,6 +7,7 @@ import pytest
 
 from streamnb import Classifier, Settings
 from streamnb.compiled.lanes import aligned_zeros
+from streamnb.model.table import Table
 
 
 def in_classes(labels, count):
@@ -108,3 +109,17 @@ def test_other_models_keep_float32(sample, model):
     made.learn(sample[0], in_classes(sample[1], 20))
     made.refit()
     assert made.table.rows.dtype == np.float32
+
+
+def test_the_refit_that_halves_the_rows_calls_their_kernel_before_they_serve(sample, monkeypatch):
+    model, calls, score = Classifier(), [], Table.score
+
+    def noted(table, features):
+        calls.append((table.rows.dtype, table is model.table))
+        return score(table, features)
+
+    monkeypatch.setattr(Table, "score", noted)
+    for count in (15, 16, 17):
+        model.learn(sample[0][:count], map(str, range(count)))
+        model.refit()
+    assert calls == [(np.int16, False)]
