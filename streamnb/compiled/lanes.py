@@ -54,7 +54,7 @@ def width_for(classes: int) -> int:
 
 
 def aligned_zeros(rows: int, width: int, kind: type = np.float32) -> NDArray[Any]:
-    """A table whose rows start on cache lines."""
+    """A table that starts on a cache line."""
     flat: NDArray[Any] = np.zeros(rows * width + 2 * LANES, kind)
     skip = -flat.ctypes.data % (LANES * 4) // flat.itemsize
     return flat[skip : skip + rows * width].reshape(rows, width)

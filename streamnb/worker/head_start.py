@@ -18,9 +18,14 @@ class HeadStart:
         """The CPU time of the steps since the last `outcome`. It is the next batch's, whoever waited."""
 
     def outcome(self, batch: Batch) -> Outcome:
-        """As far as it has come. What was begun before a rewind is dropped."""
-        begun, self._outcome, self.seconds = self._outcome, None, 0.0
+        """As far as it has come."""
+        begun = self._outcome
+        self.drop()
         return begun if begun and begun.runs is batch.runs else self._begin(batch.runs)
+
+    def drop(self) -> None:
+        """Forget the steps and their time, as after a rewind."""
+        self._outcome, self.seconds = None, 0.0
 
     def steps(self, most: int, *, score: bool) -> Iterator[None]:
         """Read up to `most` records, then perhaps score them a run at a time."""

@@ -141,6 +141,7 @@ class Scorer:
             if last_try or isinstance(error, Refused | TooLarge):
                 raise
             group.rewind()
+            ahead.drop()
             return False
         seconds, patience = time.monotonic() - began, self._cluster.settings.transaction_timeout
         work = time.thread_time() - ahead.seconds - before

@@ -48,3 +48,10 @@ def test_what_was_scored_ahead_is_dropped_when_another_batch_comes():
     outcome = ahead.outcome(Batch(runs(100), None))
     assert published(outcome) == list(range(100, 106))
     assert outcome.messages[TOPIC] == 6
+
+
+def test_a_dropped_head_start_leaves_neither_outputs_nor_time():
+    ahead, batch = begun(9)
+    ahead.drop()
+    assert ahead.seconds == 0
+    assert ahead.outcome(batch).messages[TOPIC] == 0
